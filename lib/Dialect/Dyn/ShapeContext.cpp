@@ -1,0 +1,172 @@
+//===- ShapeContext.cpp ---------------------------------------------------===//
+//
+// Gives SSA values their symbolic sizes.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "DynTensor/Dialect/Dyn/ShapeContext.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+/// Bounds the work of one query; `visitScalars` sees through any depth.
+static constexpr unsigned kTraceDepth = 12;
+
+static bool isNumber(Type type) {
+  return type.isIndex() || type.isSignlessInteger(64) ||
+         type.isSignlessInteger(32);
+}
+
+static bool isTraceable(Type type) {
+  return isNumber(type) || type.isSignlessInteger(1);
+}
+
+static Size compare(arith::CmpIPredicate predicate, Size lhs, Size rhs) {
+  switch (predicate) {
+  case arith::CmpIPredicate::eq:
+    return eq(lhs, rhs).asSize();
+  case arith::CmpIPredicate::ne:
+    return ne(lhs, rhs).asSize();
+  case arith::CmpIPredicate::slt:
+    return lt(lhs, rhs).asSize();
+  case arith::CmpIPredicate::sle:
+    return le(lhs, rhs).asSize();
+  case arith::CmpIPredicate::sgt:
+    return gt(lhs, rhs).asSize();
+  case arith::CmpIPredicate::sge:
+    return ge(lhs, rhs).asSize();
+  default:
+    return {};
+  }
+}
+
+Size ShapeContext::getDim(Value tensor, int64_t axis) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  if (!type.isDynamicDim(axis))
+    return getConstant(type.getDimSize(axis));
+  auto bound = shapes.find(tensor);
+  return getLeader(bound == shapes.end() ? getSymbol(tensor, axis)
+                                         : bound->second[axis]);
+}
+
+Shape ShapeContext::getShape(Value tensor) {
+  Shape shape;
+  for (int64_t axis :
+       llvm::seq(cast<RankedTensorType>(tensor.getType()).getRank()))
+    shape.push_back(getDim(tensor, axis));
+  return shape;
+}
+
+Size ShapeContext::getValue(OpFoldResult scalar) {
+  if (auto attribute = dyn_cast<Attribute>(scalar))
+    return getConstant(cast<IntegerAttr>(attribute).getInt());
+  return getValue(cast<Value>(scalar), kTraceDepth);
+}
+
+Size ShapeContext::getValue(Value scalar, unsigned depth) {
+  Size size = values.lookup(scalar);
+  if (!size) {
+    if (scalars == Scalars::Traced && depth > 0 && scalar.getDefiningOp())
+      size = trace(scalar, depth - 1);
+    auto fitsInt32 = [](Interval bounds) {
+      return llvm::isInt<32>(bounds.min) && llvm::isInt<32>(bounds.max);
+    };
+    if (!size ||
+        (scalar.getType().isInteger(32) && !fitsInt32(getBounds(size))))
+      size = getSymbol(scalar);
+    bind(scalar, size);
+  }
+  return getLeader(size);
+}
+
+void ShapeContext::bind(Value tensor, ArrayRef<Size> shape) {
+  shapes[tensor] = Shape(shape);
+}
+
+void ShapeContext::bind(Value scalar, Size size) { values[scalar] = size; }
+
+void ShapeContext::visitScalars(Operation *op) {
+  for (Value result : op->getResults())
+    if (isTraceable(result.getType()))
+      getValue(result);
+}
+
+/// Returns null for a scalar that the algebra cannot express.
+Size ShapeContext::trace(Value scalar, unsigned depth) {
+  Operation *op = scalar.getDefiningOp();
+  APInt constant;
+  if (matchPattern(scalar, m_ConstantInt(&constant)))
+    return getConstant(constant.getBitWidth() == 1 ? constant.getBoolValue()
+                                                   : constant.getSExtValue());
+  if (auto dim = dyn_cast<tensor::DimOp>(op)) {
+    auto type = dyn_cast<RankedTensorType>(dim.getSource().getType());
+    std::optional<int64_t> axis = dim.getConstantIndex();
+    if (!type || !axis || *axis < 0 || *axis >= type.getRank())
+      return {};
+    return getDim(dim.getSource(), *axis);
+  }
+  if (!llvm::all_of(op->getOperandTypes(), isTraceable) ||
+      !isTraceable(scalar.getType()))
+    return {};
+
+  auto operand = [&](unsigned index) {
+    return getValue(op->getOperand(index), depth);
+  };
+  if (isa<arith::SelectOp>(op))
+    return select(Condition(operand(0)), operand(1), operand(2));
+
+  if (op->getNumOperands() == 0)
+    return {};
+
+  if (!isNumber(op->getOperand(0).getType())) {
+    auto truth = [&](unsigned index) { return Condition(operand(index)); };
+    return TypeSwitch<Operation *, Size>(op)
+        .Case<arith::ExtUIOp, arith::IndexCastUIOp>(
+            [&](auto) { return operand(0); })
+        .Case([&](arith::AndIOp) { return (truth(0) && truth(1)).asSize(); })
+        .Case([&](arith::OrIOp) { return (truth(0) || truth(1)).asSize(); })
+        .Case([&](arith::XOrIOp) {
+          return ((truth(0) && !truth(1)) || (!truth(0) && truth(1))).asSize();
+        })
+        .Default(Size());
+  }
+  auto divide = [&](bool isFloor) {
+    bool roundsDown = isFloor || ge(operand(0), 0).isTrue();
+    return roundsDown && ge(operand(1), 1).isTrue()
+               ? floorDiv(operand(0), operand(1))
+               : Size();
+  };
+  return TypeSwitch<Operation *, Size>(op)
+      .Case<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>([&](auto) {
+        return isNumber(scalar.getType()) ? operand(0) : Size();
+      })
+      .Case([&](arith::AddIOp) { return operand(0) + operand(1); })
+      .Case([&](arith::SubIOp) { return operand(0) - operand(1); })
+      .Case([&](arith::MulIOp) { return operand(0) * operand(1); })
+      .Case([&](arith::MinSIOp) { return min(operand(0), operand(1)); })
+      .Case([&](arith::MaxSIOp) { return max(operand(0), operand(1)); })
+      .Case([&](arith::DivSIOp) { return divide(/*isFloor=*/false); })
+      .Case([&](arith::FloorDivSIOp) { return divide(/*isFloor=*/true); })
+      .Case([&](arith::CmpIOp cmp) {
+        return compare(cmp.getPredicate(), operand(0), operand(1));
+      })
+      .Default(Size());
+}
+
+RankedTensorType dyn::getTensorType(ArrayRef<Size> shape, Type elementType) {
+  auto sizes = llvm::map_to_vector(shape, [](Size size) {
+    // An impossible size is left to the run-time check that goes with it.
+    int64_t constant = size.getConstant().value_or(-1);
+    return constant < 0 || constant > kMaxSize ? ShapedType::kDynamic
+                                               : constant;
+  });
+  return RankedTensorType::get(sizes, elementType);
+}
