@@ -1,0 +1,96 @@
+//===- ABI.h --------------------------------------------------------------===//
+//
+// The interface between a compiled model and the process that loads it. A model
+// carries its own copy of everything else, so only this must stay compatible.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DYNTENSOR_RUNTIME_ABI_H
+#define DYNTENSOR_RUNTIME_ABI_H
+
+#include <cstddef>
+#include <cstdint>
+
+namespace dyntensor {
+
+/// Raised whenever this file or the encoding of signatures changes.
+constexpr int64_t kFormatVersion = 1;
+
+constexpr int64_t kMaxRank = 16;
+constexpr int64_t kMaxAxisSize = INT32_MAX;
+constexpr size_t kBlockAlignment = 64;
+
+/// Numbered as in ONNX. A bool is a byte of 0 or 1.
+enum class ElementType : int64_t { // NOLINT(performance-enum-size): one word.
+  Float32 = 1,
+  UInt8 = 2,
+  Int8 = 3,
+  UInt16 = 4,
+  Int16 = 5,
+  Int32 = 6,
+  Int64 = 7,
+  Bool = 9,
+  Float16 = 10,
+  Float64 = 11,
+  UInt32 = 12,
+  UInt64 = 13,
+  BFloat16 = 16,
+};
+
+/// Memory from `Host::allocate`.
+struct Block {
+  void *address;
+  size_t bytes;
+};
+
+/// A dense, row-major tensor, aligned to its element size.
+struct TensorView {
+  ElementType elementType;
+  int64_t rank;
+  const int64_t *shape;
+  void *data;
+  /// Of an output: the memory that holds `data`, which passes to the host.
+  Block block;
+};
+
+/// A tensor, for which `count` is 1, or a list of tensors.
+struct ValueView {
+  int64_t count;
+  const TensorView *tensors;
+};
+
+/// Does share `part` out of `parts` of some work.
+using Kernel = void (*)(const void *closure, int64_t part, int64_t parts);
+
+/// What a model needs during one call. No function here throws.
+struct Host {
+  void *state;
+  int64_t threads;
+  /// Returns at least `bytes`, or a null address.
+  Block (*allocate)(void *state, size_t bytes);
+  void (*release)(void *state, Block block);
+  /// Runs all parts of a kernel, and returns when they are done.
+  void (*runParallel)(void *state, Kernel kernel, const void *closure,
+                      int64_t parts);
+  /// Takes the next output and its blocks. Returns false, having taken nothing,
+  /// if it is out of memory.
+  bool (*addOutput)(void *state, ValueView value);
+  void (*setError)(void *state, const char *message);
+};
+
+/// What a model's library exports, as `kModelSymbol`.
+struct ModelExports {
+  int64_t formatVersion;
+  /// See `encodeSignature`.
+  const char *signature;
+  /// Takes one value per input of the signature. Returns false after an error.
+  bool (*run)(const Host *host, const ValueView *inputs);
+};
+
+constexpr const char *kModelSymbol = "dyntensor_model";
+
+} // namespace dyntensor
+
+#endif // DYNTENSOR_RUNTIME_ABI_H

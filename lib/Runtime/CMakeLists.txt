@@ -1,0 +1,26 @@
+# Results must not depend on whether the compiler fuses a multiply and an add.
+add_compile_options(-O3 -ffp-contract=off -fno-trapping-math -ffunction-sections -fdata-sections)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+add_library(DynSignature STATIC Signature.cpp)
+
+# The side that loads and runs models.
+find_package(Threads REQUIRED)
+add_library(DynRuntime STATIC MemoryPool.cpp Model.cpp ThreadPool.cpp)
+target_link_libraries(DynRuntime PUBLIC DynSignature Threads::Threads ${CMAKE_DL_LIBS})
+
+# The side that generated code calls.
+add_library(DynSupportObjects OBJECT
+  Support/Arrays.cpp
+  Support/Context.cpp
+  Support/NMS.cpp
+  Support/Search.cpp
+  Support/TopK.cpp)
+
+# The compiler embeds this archive, and links it into every model.
+add_library(DynModelSupport STATIC Support/Entry.cpp Signature.cpp)
+target_link_libraries(DynModelSupport PRIVATE DynSupportObjects)
+
+# For running the output of dyn-to-llvm with mlir-runner.
+add_library(DynTensorRunnerUtils SHARED)
+target_link_libraries(DynTensorRunnerUtils PRIVATE DynSupportObjects DynSignature)
