@@ -1,0 +1,36 @@
+//===- Pipelines.h --------------------------------------------------------===//
+//
+// The named pipelines, and registration for tools and the plugin.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DYNTENSOR_COMPILER_PIPELINES_H
+#define DYNTENSOR_COMPILER_PIPELINES_H
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassOptions.h"
+
+namespace mlir::dyn {
+
+/// `dyn-simplify`: all clean-ups from dyn to dyn.
+void buildSimplifyPipeline(OpPassManager &manager);
+
+struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
+  Option<std::string> features{
+      *this, "features", llvm::cl::init("host"),
+      llvm::cl::desc("LLVM's features of the target CPU, such as +avx2,+fma")};
+};
+
+/// `dyn-to-llvm`: simplifies, and then lowers to the LLVM dialect.
+void buildToLLVMPipeline(OpPassManager &manager, const ToLLVMOptions &options);
+
+/// Adds DynTensor's dialects, and the upstream ones that its input may use.
+void registerDialects(DialectRegistry &registry);
+/// Registers DynTensor's passes and pipelines by name.
+void registerPasses();
+
+} // namespace mlir::dyn
+
+#endif // DYNTENSOR_COMPILER_PIPELINES_H

@@ -1,0 +1,65 @@
+//===- Passes.td ----------------------------------------------------------===//
+//
+// Passes that take dyn programs towards LLVM.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DYNTENSOR_CONVERSION_PASSES_TD
+#define DYNTENSOR_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def EmitEntryPointPass : Pass<"dyn-emit-entry-point", "::mlir::ModuleOp"> {
+  let summary = "Adds the function and the signature that the runtime calls";
+  let description = [{
+    The model is the function `@main`, or else the only public one. Its
+    arguments and results are tensors, arrays or scalars, named by `dyn.name`
+    or else `arg0`, `result0` and so on. All other functions become private.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::dynrt::RTDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def ConvertDynToLinalgPass : Pass<"dyn-convert-to-linalg", "::mlir::func::FuncOp"> {
+  let summary = "Lowers dyn ops to linalg, checks and runtime calls";
+  let description = [{
+    Each op becomes the checks of its shape function that the earlier ones do
+    not imply, followed by code that cannot fail. Sizes that are provably equal
+    become one SSA value.
+
+    A kernel relies on the checks before it, so no later pass may hoist one.
+  }];
+  let dependentDialects = [
+    "::mlir::dyn::DynDialect", "::mlir::dynrt::RTDialect",
+    "::mlir::linalg::LinalgDialect"
+  ];
+}
+
+def CountReferencesPass : Pass<"dyn-count-references", "::mlir::func::FuncOp"> {
+  let summary = "Frees each tensor and array after its last use";
+  let description = [{
+    Inserts `dynrt.retain` and `dynrt.release`. A use that consumes a value
+    takes over its reference if it is the last one, so the runtime can update
+    the value in place. Functions borrow their arguments. Needs structured
+    control flow.
+  }];
+  let dependentDialects = ["::mlir::dynrt::RTDialect"];
+}
+
+def ConvertRuntimeToLLVMPass : Pass<"dyn-convert-runtime-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Lowers tensors, dynrt ops and all that remains to the LLVM dialect";
+  let description = [{
+    A tensor becomes `!llvm.struct<(ptr, ptr, array<rank x i64>)>`: its buffer,
+    its first element and its sizes. Arrays and unranked tensors become
+    pointers. Any op that is left over is an error.
+  }];
+  let dependentDialects = [
+    "::mlir::dynrt::RTDialect", "::mlir::LLVM::LLVMDialect"
+  ];
+}
+
+#endif // DYNTENSOR_CONVERSION_PASSES_TD

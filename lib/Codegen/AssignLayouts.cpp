@@ -1,0 +1,198 @@
+//===- AssignLayouts.cpp --------------------------------------------------===//
+//
+// Stores each result with the axis innermost that vectorises best. Kernels are
+// visited in order, so each one sees the layouts of its inputs.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "DynTensor/Codegen/Passes.h"
+#include "Kernel.h"
+#include "VectorCost.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/Matchers.h"
+
+namespace mlir::dyn {
+#define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
+#include "DynTensor/Codegen/Passes.h.inc"
+} // namespace mlir::dyn
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+/// In the units of `estimateCost`: a read of weights that will be packed, a
+/// read of a transposed copy, and one element of making such a copy.
+static constexpr double kPackedReadCost = 0.75;
+static constexpr double kCopiedReadCost = 1.5;
+static constexpr double kTransposeCost = 1;
+
+/// Returns the order of axes that has `axis` last.
+static SmallVector<int64_t> getOrder(int64_t rank, int64_t axis) {
+  auto order = llvm::to_vector(llvm::seq(rank));
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+  return order;
+}
+
+static bool isKernelRead(OpOperand &use) {
+  return isa<tensor::ExtractOp>(use.getOwner()) &&
+         Kernel::getEnclosing(use.getOwner());
+}
+
+/// Makes `read` take the same element from a tensor with its axes in `order`.
+static void redirect(tensor::ExtractOp read, Value tensor,
+                     ArrayRef<int64_t> order) {
+  read.getTensorMutable().set(tensor);
+  read.getIndicesMutable().assign(
+      applyPermutation(llvm::to_vector_of<Value>(read.getIndices()), order));
+}
+
+static Value buildTranspose(Value source, ArrayRef<int64_t> order) {
+  OpBuilder builder(source.getContext());
+  SmallVector<OpFoldResult> sizes =
+      applyPermutation(getSizes(builder, source), order);
+  // Stay behind the sizes, which may have been placed right after the source.
+  builder.setInsertionPointAfterValue(source);
+  while (isa<tensor::DimOp, arith::ConstantOp>(*builder.getInsertionPoint()))
+    builder.setInsertionPointAfter(&*builder.getInsertionPoint());
+  auto read = [&](OpBuilder &nested, ValueRange indices) -> Value {
+    return tensor::ExtractOp::create(
+        nested, source.getLoc(), source,
+        applyPermutation(llvm::to_vector(indices),
+                         invertPermutationVector(order)));
+  };
+  return Kernel::create(builder, source.getLoc(), sizes,
+                        getElementTypeOrSelf(source), read)
+      .getResult();
+}
+
+namespace {
+class LayoutAssignment {
+public:
+  explicit LayoutAssignment(const Target &target) : target(target) {}
+
+  void visit(Kernel kernel) {
+    std::optional<int64_t> axis = chooseVectorAxis(kernel);
+    if (!axis)
+      return;
+    Variation lanes(kernel.getBody(), kernel.getIndex(*axis));
+    for (tensor::ExtractOp read : kernel.getReads()) {
+      Access access = Access::get(read, lanes);
+      if (!willBePacked(read, kernel, *axis) &&
+          isWorthCopying(read, kernel, access))
+        readFromCopy(read, access.axis);
+    }
+    if (*axis != getInnermostAxis(kernel.getType().getShape()))
+      permute(kernel, getOrder(kernel.getType().getRank(), *axis));
+  }
+
+private:
+  static bool isInLoop(Operation *read, Kernel kernel) {
+    return !getEnclosingLoops(read, kernel.getBody()).empty();
+  }
+
+  static bool willBePacked(Operation *read, Kernel kernel, int64_t axis) {
+    return matchPattern(read->getOperand(0), m_Constant()) &&
+           isInLoop(read, kernel) && !kernel.getType().isDynamicDim(axis);
+  }
+
+  /// A copy pays where a loop reads the same elements for many rows.
+  static bool isWorthCopying(Operation *read, Kernel kernel, Access access) {
+    if (access.kind != Access::Kind::Transposed || !isInLoop(read, kernel))
+      return false;
+    ArrayRef<int64_t> shape = kernel.getType().getShape();
+    return llvm::any_of(llvm::seq<int64_t>(shape.size()), [&](int64_t axis) {
+      return shape[axis] != 1 &&
+             !Variation(kernel.getBody(), kernel.getIndex(axis))
+                  .dependsOnIndex(read->getResult(0));
+    });
+  }
+
+  /// Returns nothing if the loops are better off vectorising themselves.
+  std::optional<int64_t> chooseVectorAxis(Kernel kernel) {
+    ArrayRef<int64_t> shape = kernel.getType().getShape();
+    Block &body = kernel.getBody();
+    bool escapes = !llvm::all_of(kernel->getUses(), isKernelRead);
+    int64_t innermost = getInnermostAxis(shape);
+    if (innermost < 0)
+      return std::nullopt;
+
+    // Fusion counts on work that is the same along a row being done once per
+    // row.
+    Variation row(body, kernel.getIndex(innermost));
+    if (llvm::any_of(body.getOps<scf::ForOp>(), [&](scf::ForOp loop) {
+          return !row.dependsOnIndex(loop.getResult(0));
+        }))
+      return innermost;
+
+    std::optional<int64_t> best;
+    double bestCost = estimateCost(body, Value(), 1, target);
+    for (int64_t axis : llvm::reverse(llvm::seq(innermost + 1))) {
+      if (shape[axis] == 1)
+        continue;
+      auto getReadCost = [&](Operation *read, Access access) {
+        if (access.kind != Access::Kind::Uniform &&
+            willBePacked(read, kernel, axis))
+          return kPackedReadCost;
+        return isWorthCopying(read, kernel, access)
+                   ? kCopiedReadCost
+                   : getDefaultReadCost(read, access);
+      };
+      double cost = estimateCost(body, kernel.getIndex(axis), shape[axis],
+                                 target, getReadCost);
+      if (escapes && axis != innermost)
+        cost += kTransposeCost;
+      if (cost < bestCost) {
+        best = axis;
+        bestCost = cost;
+      }
+    }
+    return best;
+  }
+
+  void readFromCopy(tensor::ExtractOp read, int64_t axis) {
+    SmallVector<int64_t> order =
+        getOrder(read.getTensor().getType().getRank(), axis);
+    Value &copy = copies[{read.getTensor(), axis}];
+    if (!copy)
+      copy = buildTranspose(read.getTensor(), order);
+    redirect(read, copy, order);
+  }
+
+  static void permute(Kernel kernel, ArrayRef<int64_t> order) {
+    SmallVector<int64_t> inverse = invertPermutationVector(order);
+    OpBuilder builder(kernel.getOperation());
+    Value permuted =
+        Kernel::create(
+            builder, kernel->getLoc(),
+            applyPermutation(kernel.getSizes(), order),
+            kernel.getType().getElementType(),
+            [&](OpBuilder &nested, ValueRange indices) {
+              return kernel.inlineElement(
+                  nested, applyPermutation(llvm::to_vector(indices), inverse));
+            })
+            .getResult();
+    for (OpOperand &use : llvm::make_early_inc_range(kernel->getUses()))
+      if (isKernelRead(use))
+        redirect(cast<tensor::ExtractOp>(use.getOwner()), permuted, order);
+    if (!kernel->use_empty())
+      kernel.getResult().replaceAllUsesWith(buildTranspose(permuted, inverse));
+    kernel.erase();
+  }
+
+  Target target;
+  DenseMap<std::pair<Value, int64_t>, Value> copies;
+};
+
+struct AssignLayoutsPass final
+    : dyn::impl::AssignLayoutsPassBase<AssignLayoutsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    LayoutAssignment assignment(Target::fromFeatures(features));
+    for (Kernel kernel : Kernel::collect(getOperation()))
+      assignment.visit(kernel);
+  }
+};
+} // namespace

@@ -1,0 +1,163 @@
+//===- Schedule.cpp -------------------------------------------------------===//
+//
+// Decides how a kernel's iterations are grouped into tiles and tasks.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Schedule.h"
+
+#include "Kernel.h"
+#include "VectorCost.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+/// Beyond this, the addresses of the rows no longer fit the scalar registers.
+static constexpr int64_t kMaxTileHeight = 12;
+/// The widths of a tile in vectors, best first. The first needs 32 registers.
+static constexpr int64_t kTileVectors[] = {4, 3, 2, 1};
+/// How many tiles reuse a panel of weights while it is in the cache.
+static constexpr int64_t kTilesPerPanel = 8;
+/// The instructions that make a part of a row worth a task of its own.
+static constexpr int64_t kTaskCost = int64_t(1) << 15;
+
+static int64_t chooseLanes(int64_t size, unsigned bits, const Target &target) {
+  int64_t lanes = target.getLanes(bits);
+  if (ShapedType::isDynamic(size))
+    return lanes;
+  return std::clamp(static_cast<int64_t>(llvm::PowerOf2Ceil(size)), int64_t(2),
+                    lanes);
+}
+
+static SmallVector<Operation *> getReadsInLoops(Block &body) {
+  SmallVector<Operation *> reads;
+  for (auto loop : body.getOps<scf::ForOp>())
+    loop.walk([&](Operation *op) {
+      if (isRead(op))
+        reads.push_back(op);
+    });
+  return reads;
+}
+
+/// Returns true for a product of a scalar per row with a vector per column.
+static bool isOuterProduct(Block &body, Variation &columns) {
+  return llvm::any_of(getReadsInLoops(body), [&](Operation *read) {
+    return columns.isUniform(read->getResult(0));
+  });
+}
+
+TileWidth dyn::chooseTileWidth(Block &body, Value index, int64_t size,
+                               const Target &target) {
+  int64_t lanes = chooseLanes(size, getAccumulatorBits(body), target);
+  Variation columns(body, index, lanes);
+  // Sliding windows share loads down the rows, so their tiles are tall instead.
+  if (!isOuterProduct(body, columns) && getReadsInLoops(body).size() > 1)
+    return {lanes, 1};
+  if (ShapedType::isDynamic(size))
+    return {lanes, 2};
+
+  // Narrow tiles load more per multiplication, and wide ones waste more lanes.
+  auto getCost = [&](int64_t vectors) {
+    constexpr int64_t kNarrownessPercent[] = {150, 104, 100, 100};
+    return llvm::alignTo(size, vectors * lanes) *
+           kNarrownessPercent[vectors - 1];
+  };
+  auto candidates =
+      ArrayRef(kTileVectors).drop_front(target.vectorRegisters < 32);
+  return {lanes, *llvm::min_element(candidates, [&](int64_t lhs, int64_t rhs) {
+            return getCost(lhs) < getCost(rhs);
+          })};
+}
+
+/// Returns the last axis along which the loops of the body share vector loads.
+static std::optional<unsigned> findSharingAxis(scf::ParallelOp loop,
+                                               Variation &columns) {
+  Block &body = *loop.getBody();
+  SmallVector<Operation *> reads = getReadsInLoops(body);
+  for (unsigned axis : llvm::reverse(llvm::seq(loop.getNumLoops() - 1))) {
+    Variation rows(body, body.getArgument(axis));
+    auto isShared = [&](Operation *read) {
+      return !columns.isUniform(read->getResult(0)) &&
+             !rows.dependsOnIndex(read->getResult(0));
+    };
+    if (llvm::any_of(reads, isShared) && canVectorize(body, rows))
+      return axis;
+  }
+  return std::nullopt;
+}
+
+static SmallVector<int64_t> chooseHeights(int64_t tallest, int64_t rows) {
+  if (ShapedType::isDynamic(rows)) {
+    SmallVector<int64_t> heights = {tallest, std::max<int64_t>(tallest / 3, 2),
+                                    1};
+    heights.erase(llvm::unique(heights), heights.end());
+    return heights;
+  }
+  // Even heights leave no short tile at the end.
+  auto height = static_cast<int64_t>(
+      llvm::divideCeil(rows, llvm::divideCeil(rows, tallest)));
+  if (rows % height == 0)
+    return {height};
+  return {height, rows % height};
+}
+
+Schedule Schedule::choose(scf::ParallelOp loop, const Target &target) {
+  Block &body = *loop.getBody();
+  auto getSize = [&](unsigned axis) {
+    int64_t size = getConstantIntValue(loop.getUpperBound()[axis]).value_or(0);
+    return size > 0 ? size : ShapedType::kDynamic;
+  };
+  unsigned last = loop.getNumLoops() - 1;
+  Value index = body.getArgument(last);
+  int64_t size = getSize(last);
+
+  Schedule schedule;
+  Variation columns(body, index,
+                    chooseLanes(size, getAccumulatorBits(body), target));
+  auto loops = body.getOps<scf::ForOp>();
+  auto isPerColumn = [&](scf::ForOp nested) {
+    return columns.dependsOnIndex(nested.getResult(0));
+  };
+  bool hasRowLoops = !llvm::all_of(loops, isPerColumn);
+  bool hasColumnLoops = llvm::any_of(loops, isPerColumn);
+  bool vectorizes = canVectorize(body, columns);
+  if (size == 1 || !vectorizes ||
+      (hasColumnLoops && !hasRowLoops &&
+       estimateCost(body, Value(), 1, target) <
+           estimateCost(body, index, size, target))) {
+    schedule.rowAxis = last;
+    return schedule;
+  }
+
+  schedule.columnAxis = last;
+  if (last > 0)
+    schedule.rowAxis = last - 1;
+  schedule.width = hasColumnLoops ? chooseTileWidth(body, index, size, target)
+                                  : TileWidth{chooseLanes(size, 0, target), 1};
+  int64_t tileColumns = schedule.width.getColumns();
+  schedule.masksAllTiles = hasColumnLoops && (ShapedType::isDynamic(size) ||
+                                              size % tileColumns != 0);
+  if (!hasRowLoops)
+    schedule.columnsPerTask = static_cast<int64_t>(llvm::alignTo(
+        1 + kTaskCost / (1 + getArithmeticCost(body)), tileColumns));
+
+  std::optional<unsigned> sharingAxis =
+      hasColumnLoops ? findSharingAxis(loop, columns) : std::nullopt;
+  if (!sharingAxis)
+    return schedule;
+  schedule.rowAxis = sharingAxis;
+  int64_t tallest = target.vectorRegisters / 4;
+  if (isOuterProduct(body, columns)) {
+    // Besides the accumulators: one row of vectors, a scalar, and any masks.
+    int64_t vectors = schedule.width.vectors;
+    bool needsMasks = ShapedType::isDynamic(size) && !target.hasMaskRegisters;
+    tallest = (target.vectorRegisters - 1) / vectors - 1 - needsMasks;
+    schedule.columnsPerTask = hasRowLoops ? 0 : tileColumns;
+    schedule.tileRowsPerTask = kTilesPerPanel;
+  }
+  schedule.heights =
+      chooseHeights(std::min(tallest, kMaxTileHeight), getSize(*sharingAxis));
+  return schedule;
+}

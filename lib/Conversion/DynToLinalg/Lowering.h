@@ -1,0 +1,94 @@
+//===- Lowering.h ---------------------------------------------------------===//
+//
+// The state and the building blocks shared by the lowerings of dyn ops.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DYNTENSOR_LIB_CONVERSION_DYNTOLINALG_LOWERING_H
+#define DYNTENSOR_LIB_CONVERSION_DYNTOLINALG_LOWERING_H
+
+#include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "DynTensor/Dialect/RT/RTOps.h"
+
+namespace mlir::dyn {
+
+/// Builds code in front of one op at a time, in program order, so that each
+/// check is a fact for all that it dominates.
+class Lowering : public ImplicitLocOpBuilder {
+public:
+  /// Builds a signless element from the indices of the loops.
+  using Formula = function_ref<Value(ElementBuilder &, ValueRange)>;
+
+  /// Confines facts and emitted sizes to a block.
+  class Scope {
+  public:
+    explicit Scope(Lowering &lowering)
+        : facts(lowering.shapes), sizes(lowering.emitter) {}
+
+  private:
+    SizeAlgebra::Scope facts;
+    SizeEmitter::Scope sizes;
+  };
+
+  explicit Lowering(Location loc)
+      : ImplicitLocOpBuilder(loc, loc.getContext()) {}
+
+  ShapeContext &getShapes() { return shapes; }
+  Value emit(Size size) { return emitter.emit(getLoc(), size); }
+  Value emit(int64_t constant) { return emit(shapes.getConstant(constant)); }
+  SmallVector<Value> emit(ArrayRef<Size> sizes) {
+    return emitter.emit(getLoc(), sizes);
+  }
+  /// Takes a size that depends on data from the tensor that has it.
+  void resolve(Size symbol, Value tensor);
+
+  void check(const Requirement &requirement);
+  void check(const ElementRequirement &requirement);
+
+  /// Builds a tensor from a formula for its elements.
+  Value buildParallel(ArrayRef<Size> shape, Type elementType, Formula formula);
+  /// Builds a tensor whose elements each combine a term per position in
+  /// `window`. `term` gets the element's indices, and then the position. A mean
+  /// is summed.
+  Value buildReduction(ArrayRef<Size> shape, ArrayRef<Size> window,
+                       Type elementType, Reduction kind, Formula term);
+  /// Builds a view of the elements of `source` from `offset` on.
+  Value buildView(Value source, Size offset, ArrayRef<Size> shape);
+
+private:
+  Value buildEmpty(ArrayRef<Size> shape, Type elementType);
+  Value
+  buildGeneric(Value init, ArrayRef<Size> loops,
+               function_ref<Value(ElementBuilder &, ValueRange, Value)> body);
+
+  ShapeContext shapes;
+  SizeEmitter emitter{*this};
+};
+
+/// Returns the scalar that leaves a reduction of `type` unchanged.
+Value buildIdentity(ElementBuilder &builder, Reduction kind, Type type);
+/// Returns `lhs * rhs`, in a form that may be fused with an addition.
+Value buildProductTerm(ElementBuilder &builder, Value lhs, Value rhs);
+/// Returns an element in the type that arithmetic on it is done in.
+Value readForCompute(ElementBuilder &builder, Value tensor, ValueRange indices);
+/// Converts accumulated sums to `elementType`. If `count` is given, they are
+/// first divided by the index that it builds.
+Value finishReduction(Lowering &lowering, Value sums, Type elementType,
+                      Lowering::Formula count = nullptr);
+
+/// Each of these builds the result of `op`, of `shape`, after its checks.
+/// \{
+Value lowerOp(Lowering &lowering, ReduceOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, MatMulOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, ConvOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, PoolOp op, ArrayRef<Size> shape);
+/// \}
+
+/// Lowers an op that the runtime implements. Returns null for any other.
+Operation *lowerToRuntimeCall(Lowering &lowering, Operation *op);
+
+} // namespace mlir::dyn
+
+#endif // DYNTENSOR_LIB_CONVERSION_DYNTOLINALG_LOWERING_H

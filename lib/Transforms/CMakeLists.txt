@@ -1,0 +1,3 @@
+dyn_library(DynTransforms
+  DynamicToStatic.cpp
+  LINKS DynDialect)
