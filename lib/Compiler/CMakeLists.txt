@@ -1,0 +1,24 @@
+dyn_library(DynPipelines Pipelines.cpp LINKS DynTransforms DynConversion DynCodegen)
+
+add_library(DynTensorPlugin MODULE Plugin.cpp)
+target_link_libraries(DynTensorPlugin PRIVATE DynPipelines)
+target_compile_definitions(DynTensorPlugin PRIVATE DYNTENSOR_VERSION="${PROJECT_VERSION}")
+set_target_properties(DynTensorPlugin PROPERTIES PREFIX "")
+
+if(NOT DYNTENSOR_ENABLE_PYTHON)
+  return()
+endif()
+
+set(support_archive ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY}/libDynModelSupport.a)
+add_library(DynSupportArchive STATIC SupportArchive.S)
+add_dependencies(DynSupportArchive DynModelSupport)
+target_compile_definitions(DynSupportArchive PRIVATE DYNTENSOR_SUPPORT_ARCHIVE="${support_archive}")
+set_source_files_properties(SupportArchive.S PROPERTIES OBJECT_DEPENDS ${support_archive})
+
+find_library(LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
+find_library(LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
+dyn_library(DynCompiler
+  Backend.cpp
+  Compiler.cpp
+  Linker.cpp
+  LINKS DynPipelines DynImport DynSupportArchive ${LLD_ELF} ${LLD_COMMON} z zstd)

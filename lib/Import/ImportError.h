@@ -1,0 +1,43 @@
+//===- ImportError.h ------------------------------------------------------===//
+//
+// How the importer gives up.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DYNTENSOR_LIB_IMPORT_IMPORTERROR_H
+#define DYNTENSOR_LIB_IMPORT_IMPORTERROR_H
+
+#include "mlir/IR/Location.h"
+
+#include <stdexcept>
+
+namespace mlir::dyn::onnx {
+
+/// Nearly every step of an op's importer can fail on a malformed model, so
+/// failure is an exception, which `importONNX` turns into a diagnostic. It must
+/// not be thrown through MLIR's own frames, such as those of a body-builder
+/// callback.
+class ImportError : public std::runtime_error {
+public:
+  ImportError(Location loc, const Twine &message)
+      : runtime_error(message.str()), loc(loc) {}
+
+  Location getLoc() const { return loc; }
+
+private:
+  Location loc;
+};
+
+/// Returns the text of a type or anything else that prints.
+template <typename T>
+std::string toString(const T &value) {
+  std::string text;
+  llvm::raw_string_ostream(text) << value;
+  return text;
+}
+
+} // namespace mlir::dyn::onnx
+
+#endif // DYNTENSOR_LIB_IMPORT_IMPORTERROR_H

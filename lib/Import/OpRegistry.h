@@ -1,0 +1,60 @@
+//===- OpRegistry.h -------------------------------------------------------===//
+//
+// The ONNX ops that can be imported.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DYNTENSOR_LIB_IMPORT_OPREGISTRY_H
+#define DYNTENSOR_LIB_IMPORT_OPREGISTRY_H
+
+#include "Node.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace mlir::dyn::onnx {
+
+constexpr int64_t kOldestOpset = 7;
+constexpr int64_t kNewestOpset = 26;
+
+class OpRegistry {
+public:
+  /// Returns the node's outputs; optional ones that it does not ask for may be
+  /// missing from the end.
+  using Importer = std::function<SmallVector<Value>(Node &)>;
+
+  static const OpRegistry &get();
+
+  void add(StringRef name, SmallVector<Value> (*importer)(Node &)) {
+    importers[name] = importer;
+  }
+  void add(StringRef name, Value (*importer)(Node &)) {
+    importers[name] = [importer](Node &node) {
+      return SmallVector<Value>{importer(node)};
+    };
+  }
+
+  /// Returns null for an op that is not supported.
+  const Importer *lookup(const proto::NodeProto &node) const;
+
+private:
+  llvm::StringMap<Importer> importers;
+};
+
+bool isDefaultDomain(StringRef domain);
+
+void registerControlFlowOps(OpRegistry &registry);
+void registerCreationOps(OpRegistry &registry);
+void registerElementwiseOps(OpRegistry &registry);
+void registerIndexingOps(OpRegistry &registry);
+void registerLayoutOps(OpRegistry &registry);
+void registerLinearOps(OpRegistry &registry);
+void registerNormalizationOps(OpRegistry &registry);
+void registerReductionOps(OpRegistry &registry);
+void registerSelectionOps(OpRegistry &registry);
+void registerSequenceOps(OpRegistry &registry);
+void registerWindowOps(OpRegistry &registry);
+
+} // namespace mlir::dyn::onnx
+
+#endif // DYNTENSOR_LIB_IMPORT_OPREGISTRY_H

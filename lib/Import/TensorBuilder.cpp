@@ -1,0 +1,170 @@
+//===- TensorBuilder.cpp --------------------------------------------------===//
+//
+// Builds dyn ops with inferred types, folding as it goes.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "TensorBuilder.h"
+
+#include "DynTensor/Dialect/Dyn/Folding.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+using namespace mlir::dyn::onnx;
+
+/// No operand that lists sizes or axes is longer.
+static constexpr int64_t kMaxListLength = 1 << 16;
+
+SmallVector<Value> TensorBuilder::finish(Operation *op) {
+  auto reject = [&](const std::string &message) {
+    op->erase();
+    fail(message);
+  };
+  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>))
+    reject("the rank of an input is not known");
+  std::string error;
+  FailureOr<SmallVector<Type>> types = inferResultTypes(op, error);
+  if (failed(types))
+    reject(error);
+  for (auto [result, type] : llvm::zip_equal(op->getResults(), *types))
+    result.setType(type);
+
+  {
+    ScopedDiagnosticHandler capture(getContext(), [&](Diagnostic &diagnostic) {
+      error = diagnostic.str();
+    });
+    if (failed(op->getName().verifyInvariants(op)))
+      reject("cannot take inputs of these types: " +
+             llvm::join(llvm::map_range(op->getOperandTypes(), toString<Type>),
+                        ", ") +
+             " (" + error + ")");
+  }
+
+  SmallVector<Value> folded;
+  if (failed(tryFold(op, folded)) || folded.empty()) {
+    Value scalarized = scalarize(*this, op);
+    if (!scalarized)
+      return op->getResults();
+    folded = {scalarized};
+  }
+  op->erase();
+  return folded;
+}
+
+Value TensorBuilder::constant(DenseElementsAttr elements) {
+  return ConstantOp::create(*this, elements.getType(), elements);
+}
+
+Value TensorBuilder::scalar(Type elementType, double value) {
+  Attribute element =
+      isa<FloatType>(elementType)
+          ? Attribute(getFloatAttr(elementType, value))
+          : getIntegerAttr(
+                elementType,
+                APInt(64, static_cast<int64_t>(value), /*isSigned=*/true)
+                    .trunc(elementType.getIntOrFloatBitWidth()));
+  return constant(
+      DenseElementsAttr::get(RankedTensorType::get({}, elementType), element));
+}
+
+Value TensorBuilder::slice(Value tensor, int64_t axis, Value start, Value end) {
+  return make<DynamicSliceOp>(tensor, ArrayRef(axis), start, end, index(1));
+}
+
+Value TensorBuilder::squeeze(Value tensor, ArrayRef<int64_t> axes) {
+  return axes.empty() ? tensor : make<SqueezeOp>(tensor, axes);
+}
+
+Value TensorBuilder::unsqueeze(Value tensor, ArrayRef<int64_t> axes) {
+  return axes.empty() ? tensor : make<UnsqueezeOp>(tensor, axes);
+}
+
+Value TensorBuilder::reduce(Reduction kind, Value tensor,
+                            ArrayRef<int64_t> axes, bool keepAxes) {
+  Value reduced =
+      makeOf<ReduceOp>(getElementTypeOrSelf(tensor), kind, tensor, axes);
+  return keepAxes ? unsqueeze(reduced, axes) : reduced;
+}
+
+Value TensorBuilder::alignWithAxis(Value vector, int64_t axis, int64_t rank) {
+  if (getRank(vector) != 1 || axis >= rank)
+    fail("needs a vector for axis " + Twine(axis) + " of a tensor of rank " +
+         Twine(rank) + ", but has " + toString(vector.getType()));
+  return unsqueeze(vector, llvm::to_vector(llvm::seq<int64_t>(1, rank - axis)));
+}
+
+Value TensorBuilder::index(int64_t value) {
+  return arith::ConstantIndexOp::create(*this, value);
+}
+
+Value TensorBuilder::getSize(Value tensor, int64_t axis) {
+  return createOrFold<tensor::DimOp>(tensor,
+                                     normalizeAxis(axis, getRank(tensor)));
+}
+
+SmallVector<Value> TensorBuilder::getSizes(Value tensor) {
+  return llvm::map_to_vector(llvm::seq(getRank(tensor)), [&](int64_t axis) {
+    return getSize(tensor, axis);
+  });
+}
+
+Value TensorBuilder::getProduct(ValueRange sizes) {
+  return llvm::accumulate(sizes, index(1), [&](Value product, Value size) {
+    return createOrFold<arith::MulIOp>(size, product);
+  });
+}
+
+Value TensorBuilder::packSizes(ValueRange sizes, ArrayRef<int64_t> shape) {
+  auto type = RankedTensorType::get(shape, getI64Type());
+  if (auto constants = getConstantIntValues(getAsOpFoldResult(sizes)))
+    return constant(DenseElementsAttr::get(type, ArrayRef(*constants)));
+  return tensor::FromElementsOp::create(
+      *this, type, llvm::map_to_vector(sizes, [&](Value size) {
+        return createOrFold<arith::IndexCastOp>(getI64Type(), size);
+      }));
+}
+
+SmallVector<Value> TensorBuilder::unpackSizes(Value tensor) {
+  RankedTensorType type = getTensorType(tensor);
+  if (type.getRank() > 1 || !type.getElementType().isSignlessInteger() ||
+      type.getElementType().isInteger(1))
+    fail("needs a vector of integers, but has " + toString(type));
+  if (type.getRank() == 0)
+    return {unpackSize(tensor)};
+  if (!type.hasStaticShape() || type.getNumElements() > kMaxListLength)
+    fail(
+        "needs a short vector whose length is known at compile time, but has " +
+        toString(type));
+  return llvm::map_to_vector(
+      llvm::seq(type.getNumElements()), [&](int64_t position) {
+        return createOrFold<arith::IndexCastOp>(
+            getIndexType(),
+            createOrFold<tensor::ExtractOp>(tensor, index(position)));
+      });
+}
+
+Value TensorBuilder::unpackSize(Value tensor) {
+  return createOrFold<arith::IndexCastOp>(getIndexType(),
+                                          unpackScalar(tensor, getI64Type()));
+}
+
+Value TensorBuilder::unpackScalar(Value tensor, Type type) {
+  Value single = squeeze(tensor, llvm::to_vector(llvm::seq(getRank(tensor))));
+  return createOrFold<tensor::ExtractOp>(convert(single, type), ValueRange());
+}
+
+int64_t TensorBuilder::normalizeAxis(int64_t axis, int64_t rank) const {
+  if (axis < -rank || axis >= rank)
+    fail("axis " + Twine(axis) + " is out of range for rank " + Twine(rank));
+  return axis < 0 ? axis + rank : axis;
+}
+
+SmallVector<int64_t> TensorBuilder::normalizeAxes(ArrayRef<int64_t> axes,
+                                                  int64_t rank) const {
+  return llvm::map_to_vector(
+      axes, [&](int64_t axis) { return normalizeAxis(axis, rank); });
+}

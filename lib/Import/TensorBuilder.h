@@ -1,0 +1,116 @@
+//===- TensorBuilder.h ----------------------------------------------------===//
+//
+// Builds dyn ops with inferred types, folding as it goes.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DYNTENSOR_LIB_IMPORT_TENSORBUILDER_H
+#define DYNTENSOR_LIB_IMPORT_TENSORBUILDER_H
+
+#include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "ImportError.h"
+
+namespace mlir::dyn::onnx {
+
+/// Returns the type of a value that is known to be a ranked tensor.
+inline RankedTensorType getTensorType(Value tensor) {
+  return cast<RankedTensorType>(tensor.getType());
+}
+inline int64_t getRank(Value tensor) { return getTensorType(tensor).getRank(); }
+
+/// The rank of an op often depends on the length or the values of a shape
+/// tensor, so those must be folded before that op is built. Every method throws
+/// an ImportError rather than build an invalid op.
+class TensorBuilder : public ImplicitLocOpBuilder {
+public:
+  TensorBuilder(Location loc, const OpBuilder &builder)
+      : ImplicitLocOpBuilder(loc, builder) {}
+
+  [[noreturn]] void fail(const Twine &message) const {
+    throw ImportError(getLoc(), message);
+  }
+
+  /// Builds an op that has a shape function, given its results' element types.
+  template <typename OpT, typename... Args>
+  SmallVector<Value> makeResults(ArrayRef<Type> elementTypes, Args &&...args) {
+    auto types = llvm::map_to_vector(elementTypes, [](Type type) -> Type {
+      return UnrankedTensorType::get(type);
+    });
+    return finish(
+        OpT::create(*this, TypeRange(types), std::forward<Args>(args)...));
+  }
+  template <typename OpT, typename... Args>
+  Value makeOf(Type elementType, Args &&...args) {
+    return makeResults<OpT>(elementType, std::forward<Args>(args)...).front();
+  }
+  /// Builds an op whose result has the element type of its first operand.
+  template <typename OpT, typename... Args>
+  Value make(Value first, Args &&...args) {
+    return makeOf<OpT>(getElementTypeOrSelf(first), first,
+                       std::forward<Args>(args)...);
+  }
+
+  /// \name Tensors
+  /// \{
+  Value constant(DenseElementsAttr elements);
+  /// Returns a tensor of rank 0.
+  Value scalar(Type elementType, double value);
+  Value scalarLike(Value tensor, double value) {
+    return scalar(getElementTypeOrSelf(tensor), value);
+  }
+  Value convert(Value tensor, Type elementType) {
+    return makeOf<CastOp>(elementType, tensor);
+  }
+  Value compare(Predicate predicate, Value lhs, Value rhs) {
+    return makeOf<CompareOp>(getI1Type(), predicate, lhs, rhs);
+  }
+  Value select(Value condition, Value onTrue, Value onFalse) {
+    return makeOf<SelectOp>(getElementTypeOrSelf(onTrue), condition, onTrue,
+                            onFalse);
+  }
+  Value concat(ValueRange tensors, int64_t axis) {
+    return makeOf<ConcatOp>(getElementTypeOrSelf(tensors.front()), tensors,
+                            axis);
+  }
+  Value reshape(Value tensor, ValueRange sizes) {
+    return make<DynamicReshapeOp>(tensor, sizes);
+  }
+  Value slice(Value tensor, int64_t axis, Value start, Value end);
+  Value squeeze(Value tensor, ArrayRef<int64_t> axes);
+  Value unsqueeze(Value tensor, ArrayRef<int64_t> axes);
+  Value reduce(Reduction kind, Value tensor, ArrayRef<int64_t> axes,
+               bool keepAxes);
+  /// Makes a vector broadcast along `axis` of a tensor of `rank`.
+  Value alignWithAxis(Value vector, int64_t axis, int64_t rank);
+  /// \}
+
+  /// \name Sizes, as `index` scalars
+  /// \{
+  Value index(int64_t value);
+  Value getSize(Value tensor, int64_t axis);
+  SmallVector<Value> getSizes(Value tensor);
+  Value getProduct(ValueRange sizes);
+  /// Returns an int64 tensor of `shape`.
+  Value packSizes(ValueRange sizes, ArrayRef<int64_t> shape);
+  /// Returns the elements of an integer vector, whose length must be static.
+  SmallVector<Value> unpackSizes(Value tensor);
+  Value unpackSize(Value tensor);
+  /// \}
+
+  /// Returns the only element of a tensor, converted.
+  Value unpackScalar(Value tensor, Type type);
+
+  /// Wraps an axis that counts from the end.
+  int64_t normalizeAxis(int64_t axis, int64_t rank) const;
+  SmallVector<int64_t> normalizeAxes(ArrayRef<int64_t> axes,
+                                     int64_t rank) const;
+
+private:
+  SmallVector<Value> finish(Operation *op);
+};
+
+} // namespace mlir::dyn::onnx
+
+#endif // DYNTENSOR_LIB_IMPORT_TENSORBUILDER_H

@@ -1,0 +1,16 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE
+  COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+# Two modules, so that running a model loads no MLIR.
+nanobind_add_module(_runtime NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS bindings/Runtime.cpp)
+target_link_libraries(_runtime PRIVATE DynRuntime)
+
+nanobind_add_module(_compiler NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS bindings/Compiler.cpp)
+target_link_libraries(_compiler PRIVATE DynCompiler)
+
+set_target_properties(_runtime _compiler PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS _runtime _compiler LIBRARY DESTINATION dyntensor COMPONENT python)

@@ -1,0 +1,3 @@
+def compile(
+    source: bytes, source_path: bytes, is_mlir: bool, library_path: bytes, cpu: str
+) -> None: ...

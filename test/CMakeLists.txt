@@ -1,0 +1,9 @@
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+
+find_program(DYNTENSOR_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR})
+if(DYNTENSOR_LIT)
+  add_custom_target(check-dyntensor
+    COMMAND ${DYNTENSOR_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}
+    DEPENDS dyn-opt DynTensorPlugin DynTensorRunnerUtils
+    USES_TERMINAL)
+endif()

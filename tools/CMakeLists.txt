@@ -1,0 +1,7 @@
+add_executable(dyn-opt dyn-opt/dyn-opt.cpp)
+target_link_libraries(dyn-opt PRIVATE DynPipelines)
+
+if(DYNTENSOR_ENABLE_ONNX)
+  add_executable(dyn-translate dyn-translate/dyn-translate.cpp)
+  target_link_libraries(dyn-translate PRIVATE DynImport)
+endif()
