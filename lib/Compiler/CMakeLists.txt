@@ -1,4 +1,5 @@
-dyn_library(DynPipelines Pipelines.cpp LINKS DynTransforms DynConversion DynCodegen)
+file(GLOB stages CONFIGURE_DEPENDS Stages/*.cpp)
+dyn_library(DynPipelines Pipelines.cpp ${stages} LINKS DynTransforms DynConversion DynCodegen)
 
 add_library(DynTensorPlugin MODULE Plugin.cpp)
 target_link_libraries(DynTensorPlugin PRIVATE DynPipelines)

@@ -13,6 +13,7 @@
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "DynTensor/Transforms/Passes.h"
+#include "Stages/Stages.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
@@ -37,18 +38,12 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
-static void addCleanUp(OpPassManager &manager) {
+void dyn::addCleanUp(OpPassManager &manager) {
   // That pattern takes a carried tensor to keep the shape that it starts with.
   std::string unsound = "(anonymous namespace)::ForOpTensorCastFolder";
   manager.addPass(createCanonicalizerPass(
       GreedyRewriteConfig().setUseTopDownTraversal(), unsound));
   manager.addPass(createCSEPass());
-}
-
-void dyn::buildSimplifyPipeline(OpPassManager &manager) {
-  addCleanUp(manager);
-  manager.addPass(createDynamicToStaticPass());
-  addCleanUp(manager);
 }
 
 static void addKernelFormation(OpPassManager &functions,
@@ -74,13 +69,16 @@ static void addLoopLowering(OpPassManager &functions) {
   arith::ArithExpandOpsPassOptions expansions;
   expansions.includeBf16 = true;
   functions.addPass(arith::createArithExpandOpsPass(expansions));
-  functions.addPass(createCountReferencesPass());
+  addMemoryManagement(functions);
   functions.addPass(createSCFToControlFlowPass());
 }
 
 void dyn::buildToLLVMPipeline(OpPassManager &manager,
                               const ToLLVMOptions &options) {
+  addPurityInference(manager);
   buildSimplifyPipeline(manager);
+  addLoopOptimizations(manager);
+  addEffectLowering(manager);
   addKernelFormation(manager.nest<func::FuncOp>(), options.features);
   manager.addPass(createOutlineKernelsPass());
   OpPassManager &functions = manager.nest<func::FuncOp>();

@@ -1,13 +1,3 @@
-dyn_library(DynConversion
-  CountReferences.cpp
-  DynToLinalg/Contractions.cpp
-  DynToLinalg/DynToLinalg.cpp
-  DynToLinalg/Lowering.cpp
-  DynToLinalg/RuntimeCalls.cpp
-  DynToLinalg/Windows.cpp
-  EmitEntryPoint.cpp
-  RuntimeToLLVM/CallsToLLVM.cpp
-  RuntimeToLLVM/RuntimeBuilder.cpp
-  RuntimeToLLVM/RuntimeToLLVM.cpp
-  RuntimeToLLVM/TensorsToLLVM.cpp
-  LINKS DynDialect DynRTDialect DynSignature)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+dyn_library(DynConversion ${sources}
+  LINKS DynAnalysis DynDialect DynRTDialect DynSignature)

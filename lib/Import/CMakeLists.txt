@@ -23,23 +23,6 @@ target_include_directories(DynONNXSchema SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DI
 target_link_libraries(DynONNXSchema PUBLIC protobuf::libprotobuf-lite)
 set_target_properties(DynONNXSchema PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-dyn_library(DynImport
-  GraphImporter.cpp
-  ImportONNX.cpp
-  Node.cpp
-  OpRegistry.cpp
-  Ops/ControlFlow.cpp
-  Ops/Creation.cpp
-  Ops/Elementwise.cpp
-  Ops/Indexing.cpp
-  Ops/Layout.cpp
-  Ops/Linear.cpp
-  Ops/Merging.cpp
-  Ops/Normalization.cpp
-  Ops/Reduction.cpp
-  Ops/Selection.cpp
-  Ops/Sequence.cpp
-  Ops/Window.cpp
-  Protos.cpp
-  TensorBuilder.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+dyn_library(DynImport ${sources}
   LINKS DynDialect DynONNXSchema)

@@ -18,6 +18,8 @@ bool dyn::onnx::isDefaultDomain(StringRef domain) {
 const OpRegistry &OpRegistry::get() {
   static const OpRegistry registry = [] {
     OpRegistry all;
+    registerActivationOps(all);
+    registerAttentionOps(all);
     registerControlFlowOps(all);
     registerCreationOps(all);
     registerElementwiseOps(all);
@@ -25,9 +27,14 @@ const OpRegistry &OpRegistry::get() {
     registerLayoutOps(all);
     registerLinearOps(all);
     registerNormalizationOps(all);
+    registerQuantizationOps(all);
+    registerRecurrentOps(all);
     registerReductionOps(all);
+    registerResamplingOps(all);
     registerSelectionOps(all);
     registerSequenceOps(all);
+    registerSignalOps(all);
+    registerSlicingOps(all);
     registerWindowOps(all);
     return all;
   }();

@@ -43,6 +43,8 @@ private:
 
 bool isDefaultDomain(StringRef domain);
 
+void registerActivationOps(OpRegistry &registry);
+void registerAttentionOps(OpRegistry &registry);
 void registerControlFlowOps(OpRegistry &registry);
 void registerCreationOps(OpRegistry &registry);
 void registerElementwiseOps(OpRegistry &registry);
@@ -50,9 +52,14 @@ void registerIndexingOps(OpRegistry &registry);
 void registerLayoutOps(OpRegistry &registry);
 void registerLinearOps(OpRegistry &registry);
 void registerNormalizationOps(OpRegistry &registry);
+void registerQuantizationOps(OpRegistry &registry);
+void registerRecurrentOps(OpRegistry &registry);
 void registerReductionOps(OpRegistry &registry);
+void registerResamplingOps(OpRegistry &registry);
 void registerSelectionOps(OpRegistry &registry);
 void registerSequenceOps(OpRegistry &registry);
+void registerSignalOps(OpRegistry &registry);
+void registerSlicingOps(OpRegistry &registry);
 void registerWindowOps(OpRegistry &registry);
 
 } // namespace mlir::dyn::onnx

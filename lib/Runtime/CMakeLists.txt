@@ -10,12 +10,9 @@ add_library(DynRuntime STATIC MemoryPool.cpp Model.cpp ThreadPool.cpp)
 target_link_libraries(DynRuntime PUBLIC DynSignature Threads::Threads ${CMAKE_DL_LIBS})
 
 # The side that generated code calls.
-add_library(DynSupportObjects OBJECT
-  Support/Arrays.cpp
-  Support/Context.cpp
-  Support/NMS.cpp
-  Support/Search.cpp
-  Support/TopK.cpp)
+file(GLOB support CONFIGURE_DEPENDS Support/*.cpp)
+list(FILTER support EXCLUDE REGEX Entry.cpp)
+add_library(DynSupportObjects OBJECT ${support})
 
 # The compiler embeds this archive, and links it into every model.
 add_library(DynModelSupport STATIC Support/Entry.cpp Signature.cpp)

@@ -1,3 +1,3 @@
-dyn_library(DynTransforms
-  DynamicToStatic.cpp
-  LINKS DynDialect)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+dyn_library(DynTransforms ${sources}
+  LINKS DynAnalysis DynDialect)

@@ -48,8 +48,12 @@ class Model:
 
     def _describe_wrong_names(self, inputs: object) -> str:
         if isinstance(inputs, Mapping):
-            problems = [f"there is no input {name!r}" for name in inputs if name not in self._inputs]
-            problems += [f"input {name!r} is missing" for name in self._inputs if name not in inputs]
+            problems = [
+                f"there is no input {name!r}" for name in inputs if name not in self._inputs
+            ]
+            problems += [
+                f"input {name!r} is missing" for name in self._inputs if name not in inputs
+            ]
         else:
             problems = [f"the inputs must be a dict, not a {type(inputs).__name__}"]
         return f"{'; '.join(problems)} (the model takes {list(self._inputs)})"

@@ -9,18 +9,10 @@
 #ifndef DYNTENSOR_TRANSFORMS_PASSES_TD
 #define DYNTENSOR_TRANSFORMS_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
-
-def DynamicToStaticPass : Pass<"dyn-dynamic-to-static"> {
-  let summary = "Replaces dynamic ops by static ones where their operands are constant";
-  let description = [{
-    Folds arithmetic on small tensors into scalars, refines result types and
-    rewrites dynamic ops, until nothing changes. Signatures are kept: a refined
-    result is cast back.
-
-    Example: `test/Transforms/dynamic-to-static.mlir`.
-  }];
-  let dependentDialects = ["::mlir::dyn::DynDialect"];
-}
+include "DynTensor/Transforms/DetectionPasses.td"
+include "DynTensor/Transforms/LoopPasses.td"
+include "DynTensor/Transforms/PurityPasses.td"
+include "DynTensor/Transforms/ShapePasses.td"
+include "DynTensor/Transforms/WeightPasses.td"
 
 #endif // DYNTENSOR_TRANSFORMS_PASSES_TD

@@ -137,12 +137,10 @@ private:
 
   SmallVector<Value> buildResults(Operation *op, ArrayRef<Shape> results) {
     using Values = SmallVector<Value>;
+    if (Values moved = lowerLayoutOp(lowering, op, results); !moved.empty())
+      return moved;
     ArrayRef<Size> shape = results.front();
     return TypeSwitch<Operation *, Values>(op)
-        .Case<ReshapeOp, DynamicReshapeOp>([&](auto reshape) {
-          return Values{lowering.buildView(reshape.getInput(),
-                                           shapes.getConstant(0), shape)};
-        })
         .Case<ReduceOp, MatMulOp, ConvOp, PoolOp>(
             [&](auto typed) { return Values{lowerOp(lowering, typed, shape)}; })
         .Case([&](ElementOpInterface formula) {

@@ -88,6 +88,12 @@ Value lowerOp(Lowering &lowering, PoolOp op, ArrayRef<Size> shape);
 
 /// Lowers an op that the runtime implements. Returns null for any other.
 Operation *lowerToRuntimeCall(Lowering &lowering, Operation *op);
+/// Lowers an op on arrays. Returns null for any other.
+Operation *lowerArrayOp(Lowering &lowering, Operation *op);
+/// Lowers an op that only moves elements, and has no formula. Returns nothing
+/// for any other.
+SmallVector<Value> lowerLayoutOp(Lowering &lowering, Operation *op,
+                                 ArrayRef<Shape> shapes);
 
 } // namespace mlir::dyn
 

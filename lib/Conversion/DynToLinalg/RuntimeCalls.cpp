@@ -40,24 +40,5 @@ Operation *dyn::lowerToRuntimeCall(Lowering &lowering, Operation *op) {
                      threshold ? threshold : nms.getIouThreshold(),
                      constant(nms.getCentered())});
       })
-      .Case([&](ArrayCreateOp) { return call("array_create", {}); })
-      .Case([&](ArraySizeOp size) {
-        return call("array_size", {size.getArray()});
-      })
-      .Case([&](ArrayAppendOp append) {
-        return call("array_append", {append.getArray(), append.getItem()},
-                    /*consumed=*/1);
-      })
-      .Case([&](ArrayReadOp read) {
-        return call("array_read", {read.getArray(), read.getPosition()});
-      })
-      .Case([&](ArrayStackOp stack) {
-        return call("array_stack",
-                    {stack.getArray(), constant(stack.getAxis())});
-      })
-      .Case([&](ArrayConcatOp concat) {
-        return call("array_concat",
-                    {concat.getArray(), constant(concat.getAxis())});
-      })
-      .Default(nullptr);
+      .Default([&](Operation *) { return lowerArrayOp(lowering, op); });
 }

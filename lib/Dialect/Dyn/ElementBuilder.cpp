@@ -24,7 +24,8 @@ Type dyn::getSignlessType(Type type) {
 }
 
 Type dyn::getComputeType(Type type) {
-  return type.isF16() || type.isBF16() ? Float32Type::get(type.getContext()) : type;
+  return type.isF16() || type.isBF16() ? Float32Type::get(type.getContext())
+                                       : type;
 }
 
 Value ElementBuilder::getIndex(int64_t value) {

@@ -10,22 +10,8 @@
 #define DYNTENSOR_DIALECT_DYN_DYNATTRS_TD
 
 include "DynTensor/Dialect/Dyn/DynBase.td"
-include "mlir/IR/EnumAttr.td"
-
-class Dyn_Enum<string name, string summary, list<I32EnumAttrCase> cases>
-    : I32EnumAttr<name, summary, cases> {
-  let cppNamespace = "::mlir::dyn";
-  let genSpecializedAttr = 0;
-}
-
-// Ordered so that the purity of a sequence of ops is the maximum of theirs.
-def Dyn_Purity : Dyn_Enum<"Purity", "whether running an op can be observed", [
-  I32EnumAttrCase<"Pure", 0, "pure">,
-  I32EnumAttrCase<"Unknown", 1, "unknown">,
-  I32EnumAttrCase<"Impure", 2, "impure">]>;
-def Dyn_PurityAttr : EnumAttr<Dyn_Dialect, Dyn_Purity, "purity"> {
-  let assemblyFormat = "`<` $value `>`";
-}
+include "DynTensor/Dialect/Dyn/LayoutAttrs.td"
+include "DynTensor/Dialect/Dyn/PurityAttrs.td"
 
 def Dyn_Predicate : Dyn_Enum<"Predicate", "comparison", [
   I32EnumAttrCase<"Equal", 0, "eq">,

@@ -10,6 +10,7 @@
 #define DYNTENSOR_DIALECT_DYN_DYNBASE_TD
 
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 
 def Dyn_Dialect : Dialect {
@@ -36,6 +37,12 @@ def Dyn_Dialect : Dialect {
   let hasConstantMaterializer = 1;
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
+}
+
+class Dyn_Enum<string name, string summary, list<I32EnumAttrCase> cases>
+    : I32EnumAttr<name, summary, cases> {
+  let cppNamespace = "::mlir::dyn";
+  let genSpecializedAttr = 0;
 }
 
 def Dyn_ArrayType : TypeDef<Dyn_Dialect, "Array"> {

@@ -11,10 +11,12 @@
 
 include "DynTensor/Dialect/Dyn/ArrayOps.td"
 include "DynTensor/Dialect/Dyn/CreationOps.td"
+include "DynTensor/Dialect/Dyn/EffectOps.td"
 include "DynTensor/Dialect/Dyn/ElementwiseOps.td"
 include "DynTensor/Dialect/Dyn/IndexingOps.td"
 include "DynTensor/Dialect/Dyn/LayoutOps.td"
 include "DynTensor/Dialect/Dyn/ReductionOps.td"
 include "DynTensor/Dialect/Dyn/SelectionOps.td"
+include "DynTensor/Dialect/Dyn/SliceOps.td"
 
 #endif // DYNTENSOR_DIALECT_DYN_DYNOPS_TD

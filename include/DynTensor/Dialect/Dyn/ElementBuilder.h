@@ -18,7 +18,8 @@ namespace mlir::dyn {
 /// Returns `type` without its signedness, which `arith` does not accept.
 Type getSignlessType(Type type);
 
-/// Returns the type that arithmetic on `type` is done in: f32 for 16-bit floats.
+/// Returns the type that arithmetic on `type` is done in: f32 for 16-bit
+/// floats.
 Type getComputeType(Type type);
 
 /// An OpBuilder for element formulas. Everything folds as it is built, so at

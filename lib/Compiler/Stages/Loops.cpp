@@ -1,0 +1,20 @@
+//===- Loops.cpp ----------------------------------------------------------===//
+//
+// The stages that deal with loops and memory.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "DynTensor/Conversion/Passes.h"
+#include "DynTensor/Transforms/Passes.h"
+#include "Stages.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+void dyn::addLoopOptimizations(OpPassManager &manager) {}
+
+void dyn::addMemoryManagement(OpPassManager &functions) {
+  functions.addPass(createCountReferencesPass());
+}
