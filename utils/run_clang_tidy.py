@@ -1,6 +1,7 @@
 """Runs clang-tidy on the sources whose present content it has not yet passed.
 
 A header counts as part of the source of the same name, or else of all sources in its folder.
+Walking MLIR's headers takes nearly all the time, so sources with the same flags are checked as one.
 """
 
 from __future__ import annotations
@@ -9,22 +10,29 @@ import argparse
 import hashlib
 import json
 import os
+import shlex
 import subprocess
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = "clang-tidy-22"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dyntensor-clang-tidy"
+BATCH_SIZE = 12
 
 
-def find_sources(build: Path) -> list[Path]:
-    commands = json.loads((build / "compile_commands.json").read_text())
-    files = {Path(command["file"]).resolve() for command in commands}
+def find_flags(build: Path) -> dict[Path, tuple[str, ...]]:
+    """Returns the compiler's flags for each of the project's sources."""
     folders = [ROOT / name for name in ("lib", "tools", "python")]
-    return sorted(
-        file for file in files if file.suffix == ".cpp" and any(map(file.is_relative_to, folders))
-    )
+    flags = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"]).resolve()
+        if source.suffix == ".cpp" and any(map(source.is_relative_to, folders)):
+            words = shlex.split(entry["command"])
+            flags[source] = tuple(words[1 : words.index("-o")])
+    return flags
 
 
 def find_headers(source: Path) -> list[Path]:
@@ -43,15 +51,31 @@ def get_stamp(source: Path) -> Path:
     return PASSED / digest.hexdigest()
 
 
-def check(source: Path, build: Path) -> bool:
-    stamp = get_stamp(source)
-    command = [CLANG_TIDY, "--quiet", "-p", str(build), str(source)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+def check(sources: list[Path], flags: tuple[str, ...]) -> bool:
+    stamps = [get_stamp(source) for source in sources]
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as batch:
+        batch.writelines(f'#include "{source}" // NOLINT\n' for source in sources)
+        batch.flush()
+        command = [CLANG_TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", batch.name]
+        result = subprocess.run(
+            [*command, "--", *flags], capture_output=True, text=True, check=False
+        )
+    if len(sources) > 1 and "clang-diagnostic-error" in result.stdout:
+        # Two of the sources have a private name in common.
+        halves = [check(half, flags) for half in (sources[::2], sources[1::2])]
+        return all(halves)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
-        return False
-    stamp.touch()
-    return True
+    for source, stamp in zip(sources, stamps, strict=True):
+        if result.returncode == 0 or is_blameless(source, result.stdout):
+            stamp.touch()
+    return result.returncode == 0
+
+
+def is_blameless(source: Path, findings: str) -> bool:
+    """Returns true if the findings on a batch are all about its other sources."""
+    blamed = {line.split(":")[0] for line in findings.splitlines() if ": error: " in line}
+    return bool(blamed) and all(file.endswith(".cpp") and file != str(source) for file in blamed)
 
 
 def main() -> int:
@@ -61,12 +85,20 @@ def main() -> int:
     args = parser.parse_args()
 
     PASSED.mkdir(parents=True, exist_ok=True)
-    sources = [source.resolve() for source in args.sources] or find_sources(args.build)
+    flags = find_flags(args.build)
+    sources = [source.resolve() for source in args.sources] or sorted(flags)
     pending = [source for source in sources if not get_stamp(source).exists()]
+    groups = defaultdict(list)
+    for source in pending:
+        groups[flags[source]].append(source)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failed = sum(not passed for passed in pool.map(lambda s: check(s, args.build), pending))
-    print(f"clang-tidy: {len(pending)} of {len(sources)} sources checked, {failed} with findings")
-    return 1 if failed else 0
+        checks = [
+            pool.submit(check, group[start : start + BATCH_SIZE], shared_flags)
+            for shared_flags, group in groups.items()
+            for start in range(0, len(group), BATCH_SIZE)
+        ]
+    print(f"clang-tidy checked {len(pending)} of {len(sources)} sources")
+    return 0 if all(batch.result() for batch in checks) else 1
 
 
 if __name__ == "__main__":

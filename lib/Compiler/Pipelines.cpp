@@ -76,8 +76,10 @@ static void addLoopLowering(OpPassManager &functions) {
 void dyn::buildToLLVMPipeline(OpPassManager &manager,
                               const ToLLVMOptions &options) {
   addPurityInference(manager);
-  buildSimplifyPipeline(manager);
-  addLoopOptimizations(manager);
+  if (options.simplify) {
+    buildSimplifyPipeline(manager);
+    addLoopOptimizations(manager);
+  }
   addEffectLowering(manager);
   addKernelFormation(manager.nest<func::FuncOp>(), options.features);
   manager.addPass(createOutlineKernelsPass());

@@ -21,6 +21,13 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
   Option<std::string> features{
       *this, "features", llvm::cl::init("host"),
       llvm::cl::desc("LLVM's features of the target CPU, such as +avx2,+fma")};
+  Option<bool> simplify{
+      *this, "simplify", llvm::cl::init(true),
+      llvm::cl::desc("Run the rewrites from dyn to dyn before lowering")};
+  Option<bool> exactNonFinite{
+      *this, "exact-nonfinite", llvm::cl::init(false),
+      llvm::cl::desc("Do without rewrites that spread a NaN or an infinity to "
+                     "neighbouring results")};
 };
 
 /// `dyn-to-llvm`: simplifies, and then lowers to the LLVM dialect.
