@@ -7,9 +7,114 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "Formulas.h"
+#include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-void onnx::registerActivationOps(OpRegistry &registry) {}
+template <Term (*Formula)(Node &, Term)>
+static Value importActivation(Node &node) {
+  return Formula(node, getFloatTerm(node, 0)).toTypeOf(node.getInput(0));
+}
+
+static Term celu(Node &node, Term x) {
+  float alpha = node.getFloat("alpha", 1);
+  return where(x > 0, x, (exp(x / alpha) - 1) * alpha);
+}
+
+static Term elu(Node &node, Term x) {
+  return where(x < 0, (exp(x) - 1) * node.getFloat("alpha", 1), x);
+}
+
+static Term gelu(Node &node, Term x) {
+  StringRef approximation = node.getString("approximate", "none");
+  if (approximation == "none")
+    return (erf(x * llvm::numbers::inv_sqrt2) + 1) * x * 0.5;
+  if (approximation != "tanh")
+    node.fail("approximate cannot be '" + approximation + "'");
+  Term cubic = square(x) * x * 0.044715 + x;
+  return (tanh(cubic * std::sqrt(2 / llvm::numbers::pi)) + 1) * x * 0.5;
+}
+
+static Term hardSwish(Node &, Term x) {
+  return x * clamp(x * (1.0 / 6) + 0.5, 0, 1);
+}
+
+static Term leakyRelu(Node &node, Term x) {
+  return where(x < 0, x * node.getFloat("alpha", 0.01F), x);
+}
+
+static Term selu(Node &node, Term x) {
+  Term negative = (exp(x) - 1) * node.getFloat("alpha", 1.6732632F);
+  return where(x > 0, x, negative) * node.getFloat("gamma", 1.050701F);
+}
+
+/// Neither overflows for a large `x`, nor rounds to 0 for a very negative one.
+static Term softplus(Node &, Term x) {
+  Term small = exp(-abs(x));
+  // The quotient makes up for what the sum has rounded away.
+  Term sum = small + 1;
+  Term logarithm = log(sum);
+  Term corrected = logarithm * (small / (sum - 1));
+  return where(isEqual(sum, 1), small, corrected) + maximum(x, 0);
+}
+
+/// With `e = exp(x)`, `tanh(log(1 + e))` is `n / (n + 2)` for `n = e (e + 2)`.
+static Term mish(Node &, Term x) {
+  // From here on, the quotient is 1 even in f64.
+  constexpr double kSaturation = 30;
+  Term power = exp(minimum(x, kSaturation));
+  Term numerator = power * (power + 2);
+  return x * (numerator / (numerator + 2));
+}
+
+static Term softsign(Node &, Term x) { return x / (abs(x) + 1); }
+
+static Term swish(Node &node, Term x) {
+  return x * sigmoid(x * node.getFloat("alpha", 1));
+}
+
+static Term thresholdedRelu(Node &node, Term x) {
+  return where(x > node.getFloat("alpha", 1), x, 0);
+}
+
+static Value importPRelu(Node &node) {
+  Term x = getTerm(node, 0);
+  return where(x < 0, x * node.getInput(1), x);
+}
+
+static Value importShrink(Node &node) {
+  Term input = getTerm(node, 0);
+  Term x = input.isFloat() ? input.widen() : input.to(node.getF64Type());
+  float bias = node.getFloat("bias", 0);
+  float limit = node.getFloat("lambd", 0.5F);
+  Term upper = where(x > limit, x - bias, 0);
+  return where(x < -limit, x + bias, upper).toTypeOf(input);
+}
+
+static SmallVector<Value> importDropout(Node &node) {
+  Term x = getTerm(node, 0);
+  if (node.hasInput(2))
+    node.fail("training_mode is not supported");
+  Term mask = isEqual(x, x) | 1;
+  return {x, node.getOpset() < 10 ? mask.toTypeOf(x) : mask};
+}
+
+void onnx::registerActivationOps(OpRegistry &registry) {
+  registry.add("Celu", importActivation<celu>);
+  registry.add("Dropout", importDropout);
+  registry.add("Elu", importActivation<elu>);
+  registry.add("Gelu", importActivation<gelu>);
+  registry.add("HardSwish", importActivation<hardSwish>);
+  registry.add("LeakyRelu", importActivation<leakyRelu>);
+  registry.add("Mish", importActivation<mish>);
+  registry.add("PRelu", importPRelu);
+  registry.add("Selu", importActivation<selu>);
+  registry.add("Shrink", importShrink);
+  registry.add("Softplus", importActivation<softplus>);
+  registry.add("Softsign", importActivation<softsign>);
+  registry.add("Swish", importActivation<swish>);
+  registry.add("ThresholdedRelu", importActivation<thresholdedRelu>);
+}

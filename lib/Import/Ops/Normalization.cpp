@@ -7,47 +7,205 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "DynTensor/Dialect/Dyn/Size.h"
+#include "Formulas.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-static Value importSoftmax(Node &node) {
-  Value input = node.getInput(0);
-  int64_t rank = getRank(input);
-  // Before opset 13, all axes from `axis` on count as one.
-  bool flattens = node.getOpset() < 13;
-  int64_t axis = node.getAxis(rank, flattens ? 1 : -1);
-  auto axes = llvm::to_vector(llvm::seq(axis, flattens ? rank : axis + 1));
-  Value shifted = node.make<SubOp>(
-      input, node.reduce(Reduction::Max, input, axes, /*keepAxes=*/true));
-  Value powers = node.make<ExpOp>(shifted);
-  return node.make<DivOp>(
-      powers, node.reduce(Reduction::Sum, powers, axes, /*keepAxes=*/true));
+namespace {
+/// The variance is taken from the centred values, because `E[x^2] - E[x]^2`
+/// cancels when the mean is large.
+struct Moments {
+  Moments(Term x, ArrayRef<int64_t> axes)
+      : mean(x.mean(axes)), centred(x - mean),
+        variance(square(centred).mean(axes)) {}
+
+  Term mean;
+  Term centred;
+  Term variance;
+};
+} // namespace
+
+static Term getInverseDeviation(Node &node, Term variance) {
+  Term deviation = sqrt(variance + node.getFloat("epsilon", 1e-5F));
+  return deviation.constant(1) / deviation;
 }
 
-static Value importBatchNormalization(Node &node) {
-  if (node.getInt("training_mode", 0) || !node.getInt("spatial", 1))
-    node.fail(
-        "only the inference form, with statistics per channel, is supported");
-  Value input = node.getInput(0);
+static Term standardize(Node &node, Term x, ArrayRef<int64_t> axes) {
+  Moments moments(x, axes);
+  return moments.centred * getInverseDeviation(node, moments.variance);
+}
+
+/// Multiplies by input 1 and adds input 2, which run along axis 1.
+static Term scaleChannels(Node &node, Term x) {
   auto getParameter = [&](size_t position) {
-    return node.convert(node.getInput(position), getElementTypeOrSelf(input));
+    return getTerm(node, position).toTypeOf(x).alignWithAxis(1, getRank(x));
   };
-  auto perChannel = [&](Value vector) {
-    return node.alignWithAxis(vector, getRank(input) > 1 ? 1 : 0,
-                              getRank(input));
+  Term scaled = x * getParameter(1);
+  return scaled + getParameter(2);
+}
+
+/// Returns input 0, which must have a batch and a channel axis.
+static Term getChannels(Node &node) {
+  Term x = getFloatTerm(node, 0);
+  if (getRank(x) < 2)
+    node.fail("needs an input of rank 2 or more, but has " +
+              toString(node.getInput(0).getType()));
+  return x;
+}
+
+static SmallVector<int64_t> getTrailingAxes(Node &node, Term x) {
+  return getAxisRange(node.getAxis(getRank(x), -1), getRank(x));
+}
+
+template <Term (*Formula)(Term, ArrayRef<int64_t>)>
+static Value importSoftmax(Node &node) {
+  Term x = getFloatTerm(node, 0);
+  // Before opset 13, all axes from `axis` on count as one.
+  bool flattens = node.getOpset() < 13;
+  int64_t axis = node.getAxis(getRank(x), flattens ? 1 : -1);
+  return Formula(x, getAxisRange(axis, flattens ? getRank(x) : axis + 1))
+      .toTypeOf(node.getInput(0));
+}
+
+static SmallVector<Value> importBatchNormalizationInTraining(Node &node) {
+  Term x = getChannels(node);
+  SmallVector<int64_t> axes = getAxisRange(2, getRank(x));
+  axes.insert(axes.begin(), 0);
+  Moments moments(x, axes);
+  Term y = scaleChannels(node, moments.centred *
+                                   getInverseDeviation(node, moments.variance));
+  float momentum = node.getFloat("momentum", 0.9F);
+  auto update = [&](size_t position, Term current) {
+    Term running = getTerm(node, position);
+    Term kept = running.toTypeOf(x) * momentum;
+    return (kept + current.squeeze(axes) * (1 - momentum)).toTypeOf(running);
   };
-  Value variance = node.make<AddOp>(
-      getParameter(4), node.scalarLike(input, node.getFloat("epsilon", 1e-5F)));
-  Value scale = node.make<DivOp>(getParameter(1), node.make<SqrtOp>(variance));
-  Value shift = node.make<SubOp>(getParameter(2),
-                                 node.make<MulOp>(getParameter(3), scale));
-  Value scaled = node.make<MulOp>(input, perChannel(scale));
-  return node.make<AddOp>(scaled, perChannel(shift));
+  return {y.toTypeOf(node.getInput(0)), update(3, moments.mean),
+          update(4, moments.variance)};
+}
+
+static SmallVector<Value> importBatchNormalization(Node &node) {
+  bool isSpatial = node.getInt("spatial", 1);
+  if (node.getOpset() >= 14 ? node.getInt("training_mode", 0)
+                            : node.hasOutput(1) || node.hasOutput(2)) {
+    if (!isSpatial)
+      node.fail("training with spatial = 0 is not supported");
+    return importBatchNormalizationInTraining(node);
+  }
+
+  Term x = getFloatTerm(node, 0);
+  auto getParameter = [&](size_t position) {
+    return getTerm(node, position).toTypeOf(x);
+  };
+  auto align = [&](Term parameter) {
+    return isSpatial || getRank(parameter) == 1
+               ? parameter.alignWithAxis(getRank(x) > 1 ? 1 : 0, getRank(x))
+               : parameter;
+  };
+  Term deviation = sqrt(getParameter(4) + node.getFloat("epsilon", 1e-5F));
+  Term scale = getParameter(1) / deviation;
+  Term scaledMean = getParameter(3) * scale;
+  Term shift = getParameter(2) - scaledMean;
+  Term scaled = x * align(scale);
+  return {(scaled + align(shift)).toTypeOf(node.getInput(0))};
+}
+
+static Value importInstanceNormalization(Node &node) {
+  Term x = getChannels(node);
+  return scaleChannels(node, standardize(node, x, getAxisRange(2, getRank(x))))
+      .toTypeOf(node.getInput(0));
+}
+
+static Value importGroupNormalization(Node &node) {
+  Term x = getChannels(node);
+  int64_t groups = node.getInt("num_groups");
+  if (groups < 1 || groups > kMaxSize)
+    node.fail("num_groups cannot be " + Twine(groups));
+  Term y = standardize(node, splitAxis(x, 1, node.index(groups)),
+                       getAxisRange(2, getRank(x) + 1));
+  // Before opset 21, there is one scale and bias per group.
+  SmallVector<Value> sizes = node.getSizes(x);
+  y = node.getOpset() < 21 ? scaleChannels(node, y).reshape(sizes)
+                           : scaleChannels(node, y.reshape(sizes));
+  return y.toTypeOf(node.getInput(0));
+}
+
+static SmallVector<Value> importLayerNormalization(Node &node) {
+  Term x = getFloatTerm(node, 0);
+  Moments moments(x, getTrailingAxes(node, x));
+  Term inverse = getInverseDeviation(node, moments.variance);
+  Term y = moments.centred * inverse;
+  y = y * getTerm(node, 1).toTypeOf(x);
+  if (node.hasInput(2))
+    y = y + getTerm(node, 2).toTypeOf(x);
+  Type stashType =
+      importElementType(node.getLoc(), node.getInt("stash_type", 1));
+  return {y.toTypeOf(node.getInput(0)), moments.mean.to(stashType),
+          inverse.to(stashType)};
+}
+
+static Value importRMSNormalization(Node &node) {
+  Term x = getFloatTerm(node, 0);
+  Term y =
+      x * getInverseDeviation(node, square(x).mean(getTrailingAxes(node, x)));
+  Term scale = getTerm(node, 1);
+  return (y * scale.toTypeOf(x)).toTypeOf(scale);
+}
+
+static Value importLpNormalization(Node &node) {
+  Term x = getFloatTerm(node, 0);
+  int64_t axis = node.getAxis(getRank(x), -1);
+  int64_t order = node.getInt("p", 2);
+  if (order != 1 && order != 2)
+    node.fail("p must be 1 or 2, but is " + Twine(order));
+  Term norm = order == 1 ? abs(x).sum(axis) : sqrt(square(x).sum(axis));
+  return where(isEqual(norm, 0), 0, x / norm).toTypeOf(node.getInput(0));
+}
+
+static Value importMeanVarianceNormalization(Node &node) {
+  Term x = getFloatTerm(node, 0);
+  SmallVector<int64_t> axes = node.getInts("axes", ArrayRef<int64_t>{0, 2, 3});
+  Moments moments(x, node.normalizeAxes(axes, getRank(x)));
+  return (moments.centred / (sqrt(moments.variance) + 1e-9))
+      .toTypeOf(node.getInput(0));
+}
+
+/// The sum over neighbouring channels is a pool, once channels are spatial.
+static Value importLRN(Node &node) {
+  Term x = getChannels(node);
+  int64_t size = node.getInt("size");
+  if (size < 1)
+    node.fail("size must be positive, but is " + Twine(size));
+  int64_t axes = getRank(x) - 1;
+  SmallVector<int64_t> ones(axes, 1);
+  SmallVector<int64_t> window = ones;
+  window[0] = size;
+  SmallVector<int64_t> pads(2 * axes, 0);
+  pads[0] = (size - 1) / 2;
+  pads[axes] = size / 2;
+  Term means(node, node.makeOf<PoolOp>(x.getElementType(), Reduction::Mean,
+                                       square(x).unsqueeze(1), window, ones,
+                                       ones, pads, Padding::Explicit,
+                                       /*ceil_mode=*/false,
+                                       /*count_padding=*/true));
+  Term base = means.squeeze(1) * node.getFloat("alpha", 1e-4F) +
+              node.getFloat("bias", 1);
+  return (x / pow(base, node.getFloat("beta", 0.75F)))
+      .toTypeOf(node.getInput(0));
 }
 
 void onnx::registerNormalizationOps(OpRegistry &registry) {
   registry.add("BatchNormalization", importBatchNormalization);
-  registry.add("Softmax", importSoftmax);
+  registry.add("GroupNormalization", importGroupNormalization);
+  registry.add("InstanceNormalization", importInstanceNormalization);
+  registry.add("LayerNormalization", importLayerNormalization);
+  registry.add("LogSoftmax", importSoftmax<logSoftmax>);
+  registry.add("LpNormalization", importLpNormalization);
+  registry.add("LRN", importLRN);
+  registry.add("MeanVarianceNormalization", importMeanVarianceNormalization);
+  registry.add("RMSNormalization", importRMSNormalization);
+  registry.add("Softmax", importSoftmax<softmax>);
 }

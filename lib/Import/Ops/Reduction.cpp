@@ -7,30 +7,76 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "Formulas.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
+/// Drops the axes. The result may have a wider element type.
+using ReductionFormula = Term (*)(Term x, ArrayRef<int64_t> axes);
+
+static Term toFloat(Term x) {
+  return x.isFloat() ? x.widen() : x.to(x.getBuilder().getF64Type());
+}
+
+template <Reduction Kind>
+static Term plain(Term x, ArrayRef<int64_t> axes) {
+  if (x.getElementType().isInteger(1))
+    x = x.to(x.getBuilder().getIntegerType(8, /*isSigned=*/false));
+  return x.reduce(Kind, axes, /*keepAxes=*/false);
+}
+
+static Term sumOfMagnitudes(Term x, ArrayRef<int64_t> axes) {
+  return plain<Reduction::Sum>(abs(x), axes);
+}
+
+static Term sumOfSquares(Term x, ArrayRef<int64_t> axes) {
+  return plain<Reduction::Sum>(square(x.widen()), axes);
+}
+
+static Term euclideanNorm(Term x, ArrayRef<int64_t> axes) {
+  return sqrt(sumOfSquares(toFloat(x), axes));
+}
+
+static Term logSum(Term x, ArrayRef<int64_t> axes) {
+  return log(plain<Reduction::Sum>(toFloat(x), axes));
+}
+
+static Term logSumExp(Term x, ArrayRef<int64_t> axes) {
+  x = toFloat(x);
+  // Subtracting an infinite maximum would give NaN.
+  Term largest = plain<Reduction::Max>(x, axes);
+  Term shift = where(abs(largest) < INFINITY, largest, 0);
+  return logSum(exp(x - shift.unsqueeze(axes)), axes) + shift;
+}
+
 /// `AxesSince` is the opset from which the axes are an input.
-template <Reduction Kind, int64_t AxesSince = 18>
+template <ReductionFormula Formula, int64_t AxesSince = 18>
 static Value importReduction(Node &node) {
-  Value input = node.getInput(0);
+  Term input = getTerm(node, 0);
   int64_t rank = getRank(input);
-  SmallVector<int64_t> axes = node.getConstantList("axes", 1, AxesSince)
-                                  .value_or(SmallVector<int64_t>());
-  if (axes.empty() && node.getInt("noop_with_empty_axes", 0))
-    return input;
-  if (axes.empty())
-    axes = llvm::to_vector(llvm::seq(rank));
-  return node.reduce(Kind, input, node.normalizeAxes(axes, rank),
-                     node.getInt("keepdims", 1));
+  SmallVector<int64_t> axes =
+      node.normalizeAxes(node.getConstantList("axes", 1, AxesSince)
+                             .value_or(SmallVector<int64_t>()),
+                         rank);
+  llvm::sort(axes);
+  axes.erase(llvm::unique(axes), axes.end());
+  if (axes.empty() && !node.getInt("noop_with_empty_axes", 0))
+    axes = getAxisRange(0, rank);
+  Term result = Formula(input, axes).toTypeOf(input);
+  return node.getInt("keepdims", 1) ? result.unsqueeze(axes) : result;
 }
 
 void onnx::registerReductionOps(OpRegistry &registry) {
-  registry.add("ReduceMax", importReduction<Reduction::Max>);
-  registry.add("ReduceMean", importReduction<Reduction::Mean>);
-  registry.add("ReduceMin", importReduction<Reduction::Min>);
-  registry.add("ReduceProd", importReduction<Reduction::Product>);
-  registry.add("ReduceSum", importReduction<Reduction::Sum, 13>);
+  registry.add("ReduceL1", importReduction<sumOfMagnitudes>);
+  registry.add("ReduceL2", importReduction<euclideanNorm>);
+  registry.add("ReduceLogSum", importReduction<logSum>);
+  registry.add("ReduceLogSumExp", importReduction<logSumExp>);
+  registry.add("ReduceMax", importReduction<plain<Reduction::Max>>);
+  registry.add("ReduceMean", importReduction<plain<Reduction::Mean>>);
+  registry.add("ReduceMin", importReduction<plain<Reduction::Min>>);
+  registry.add("ReduceProd", importReduction<plain<Reduction::Product>>);
+  registry.add("ReduceSum", importReduction<plain<Reduction::Sum>, 13>);
+  registry.add("ReduceSumSquare", importReduction<sumOfSquares>);
 }
