@@ -55,6 +55,9 @@ struct TensorView {
   Block block;
 };
 
+/// The `count` of an optional value that is not there.
+constexpr int64_t kAbsent = -1;
+
 /// A tensor, for which `count` is 1, or a list of tensors.
 struct ValueView {
   int64_t count;
@@ -63,6 +66,44 @@ struct ValueView {
 
 /// Does share `part` out of `parts` of some work.
 using Kernel = void (*)(const void *closure, int64_t part, int64_t parts);
+
+/// How a value travels to or from a function of the host.
+enum class Passing : int64_t { // NOLINT(performance-enum-size): one word.
+  Scalar,
+  Tensor,
+  /// The function may write to it.
+  Buffer,
+};
+
+/// A scalar is a tensor of rank 0.
+struct HostValue {
+  Passing passing;
+  TensorView tensor;
+};
+
+/// One call of a function that the model declares and the host defines.
+struct HostCall {
+  const char *name;
+  int64_t argumentCount;
+  const HostValue *arguments;
+  int64_t resultCount;
+  /// As declared: without data, and with -1 for a size that the function
+  /// chooses.
+  const HostValue *results;
+  /// Returns the memory for a result of `shape`, or null if there is none.
+  void *(*allocateResult)(const HostCall *call, int64_t index,
+                          const int64_t *shape);
+};
+
+/// One run of a kernel or a library function, in a model built for profiling.
+struct ProfileEvent {
+  /// A JSON array: the name of the kernel, and then its source nodes.
+  const char *label;
+  int64_t beginNanoseconds;
+  int64_t endNanoseconds;
+  int64_t flops;
+  int64_t bytes;
+};
 
 /// What a model needs during one call. No function here throws.
 struct Host {
@@ -78,15 +119,30 @@ struct Host {
   /// if it is out of memory.
   bool (*addOutput)(void *state, ValueView value);
   void (*setError)(void *state, const char *message);
+
+  // The rest may be null.
+
+  /// Returns why the call must end now, or null. Loops ask this on the thread
+  /// that made the call.
+  const char *(*shouldStop)(void *state);
+  /// Returns false if the function failed.
+  bool (*callFunction)(void *state, const HostCall *call);
+  void (*recordEvent)(void *state, const ProfileEvent *event);
 };
+
+/// Takes one value per input of its signature. Returns false after an error.
+using EntryPoint = bool (*)(const Host *host, const ValueView *inputs);
 
 /// What a model's library exports, as `kModelSymbol`.
 struct ModelExports {
   int64_t formatVersion;
-  /// See `encodeSignature`.
+  /// See `encodeDescription`.
   const char *signature;
-  /// Takes one value per input of the signature. Returns false after an error.
-  bool (*run)(const Host *host, const ValueView *inputs);
+  EntryPoint run;
+  /// Computes the shapes of the outputs.
+  EntryPoint inferShapes;
+  /// LLVM's names of the features that the code needs, as in "+avx2,+fma".
+  const char *cpuFeatures;
 };
 
 constexpr const char *kModelSymbol = "dyntensor_model";

@@ -65,8 +65,8 @@ static bool run(const Host *host, const ValueView *inputs) {
   return false;
 }
 
-DYNRT_API const ModelExports dyntensor_model = {kFormatVersion,
-                                                dynrt_model_signature, run};
+DYNRT_API const ModelExports dyntensor_model = {
+    kFormatVersion, dynrt_model_signature, run, nullptr, ""};
 
 static Tensor borrow(const TensorView &view) {
   Tensor tensor{nullptr, view.data, view.elementType, view.rank, {}};
