@@ -11,4 +11,30 @@
 
 include "mlir/Pass/PassBase.td"
 
+def FoldWeightsPass : Pass<"dyn-fold-weights"> {
+  let summary = "Computes ops on weights, and folds affine maps into filters";
+  let description = [{
+    An op on constants of any size becomes a constant, unless that has more
+    elements than its operands. This is exact.
+
+    A chain of additions and multiplications by one constant per feature after
+    an f32 `dyn.conv` or `dyn.matmul`, such as a batch normalisation, becomes
+    scaled weights and one bias. This changes rounding.
+
+    Example: `test/Transforms/fold-weights.mlir`.
+  }];
+  let dependentDialects = ["::mlir::dyn::DynDialect"];
+}
+
+def SelectWinogradPass : Pass<"dyn-select-winograd"> {
+  let summary = "Marks the convolutions that Winograd's algorithm speeds up";
+  let description = [{
+    Sets `winograd_tile` on dense 3x3 convolutions with constant filters and
+    enough channels. The algorithm changes rounding, and spreads a NaN or an
+    infinity in the input over a whole tile of results.
+
+    Example: `test/Transforms/select-winograd.mlir`.
+  }];
+}
+
 #endif // DYNTENSOR_TRANSFORMS_WEIGHTPASSES_TD

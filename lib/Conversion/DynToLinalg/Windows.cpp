@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
+#include "Winograd.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -94,6 +95,8 @@ static Shape getTaps(ArrayRef<WindowAxis> axes) {
 }
 
 Value dyn::lowerOp(Lowering &lowering, ConvOp op, ArrayRef<Size> shape) {
+  if (Value result = lowerByWinograd(lowering, op, shape))
+    return result;
   ShapeContext &shapes = lowering.getShapes();
   SmallVector<WindowAxis> axes = op.getWindowAxes(shapes);
   auto groups = static_cast<int64_t>(op.getGroups());

@@ -1,0 +1,66 @@
+//===- SelectWinograd.cpp -------------------------------------------------===//
+//
+// Marks the convolutions that Winograd's algorithm speeds up.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "DynTensor/Dialect/Dyn/Winograd.h"
+#include "DynTensor/Transforms/Passes.h"
+
+#include <cmath>
+
+namespace mlir::dyn {
+#define GEN_PASS_DEF_SELECTWINOGRADPASS
+#include "DynTensor/Transforms/Passes.h.inc"
+} // namespace mlir::dyn
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+/// With fewer channels or features, the transforms cost more than they save.
+static constexpr int64_t kMinChannels = 16;
+/// A tile of 4 makes a filter 4 times as large. With more channels times
+/// features than this, reading it takes longer than using it.
+static constexpr int64_t kMaxPairsForLargeTile = int64_t(1) << 16;
+/// Each transformed weight must serve this many tiles to be worth its read.
+static constexpr int64_t kMinTiles = 8;
+
+static std::optional<int64_t> chooseTile(ConvOp op) {
+  DenseElementsAttr filter = matchWinogradFilter(op);
+  if (!filter)
+    return std::nullopt;
+  int64_t features = filter.getType().getDimSize(0);
+  int64_t channels = filter.getType().getDimSize(1);
+  if (std::min(features, channels) < kMinChannels ||
+      !llvm::all_of(filter.getValues<float>(),
+                    [](float weight) { return std::isfinite(weight); }))
+    return std::nullopt;
+
+  ArrayRef<int64_t> image = op.getType().getShape().drop_front(2);
+  for (int64_t tile : {4, 2}) {
+    bool hasEnoughTiles = ShapedType::isDynamicShape(image) ||
+                          llvm::divideCeilSigned(image[0], tile) *
+                                  llvm::divideCeilSigned(image[1], tile) >=
+                              kMinTiles;
+    if (hasEnoughTiles &&
+        (tile == 2 || features * channels <= kMaxPairsForLargeTile))
+      return tile;
+  }
+  return std::nullopt;
+}
+
+namespace {
+struct SelectWinogradPass final
+    : dyn::impl::SelectWinogradPassBase<SelectWinogradPass> {
+  void runOnOperation() override {
+    Builder builder(&getContext());
+    getOperation()->walk([&](ConvOp op) {
+      if (std::optional<int64_t> tile = chooseTile(op))
+        op->setDiscardableAttr(kWinogradTileAttrName,
+                               builder.getI64IntegerAttr(*tile));
+    });
+  }
+};
+} // namespace
