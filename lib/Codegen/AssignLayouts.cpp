@@ -97,16 +97,28 @@ private:
            isInLoop(read, kernel) && !kernel.getType().isDynamicDim(axis);
   }
 
-  /// A copy pays where a loop reads the same elements for many rows.
+  /// A copy pays where the same elements are read for many rows.
   static bool isWorthCopying(Operation *read, Kernel kernel, Access access) {
-    if (access.kind != Access::Kind::Transposed || !isInLoop(read, kernel))
+    if (access.kind != Access::Kind::Transposed)
       return false;
+    if (!isInLoop(read, kernel))
+      return kernel.hasSelectorAxes();
     ArrayRef<int64_t> shape = kernel.getType().getShape();
     return llvm::any_of(llvm::seq<int64_t>(shape.size()), [&](int64_t axis) {
       return shape[axis] != 1 &&
              !Variation(kernel.getBody(), kernel.getIndex(axis))
                   .dependsOnIndex(read->getResult(0));
     });
+  }
+
+  /// An unknown size is often a small batch, unless some input has it
+  /// innermost.
+  static bool isLikelyLong(Kernel kernel, int64_t axis) {
+    Variation lanes(kernel.getBody(), kernel.getIndex(axis));
+    return !kernel.getType().isDynamicDim(axis) ||
+           llvm::any_of(kernel.getReads(), [&](tensor::ExtractOp read) {
+             return Access::get(read, lanes).kind == Access::Kind::Contiguous;
+           });
   }
 
   /// Returns nothing if the loops are better off vectorising themselves.
@@ -117,6 +129,8 @@ private:
     int64_t innermost = getInnermostAxis(shape);
     if (innermost < 0)
       return std::nullopt;
+    if (kernel.hasSelectorAxes())
+      return innermost;
 
     // Fusion counts on work that is the same along a row being done once per
     // row.
@@ -129,7 +143,8 @@ private:
     std::optional<int64_t> best;
     double bestCost = estimateCost(body, Value(), 1, target);
     for (int64_t axis : llvm::reverse(llvm::seq(innermost + 1))) {
-      if (shape[axis] == 1)
+      if (shape[axis] == 1 ||
+          (axis != innermost && !isLikelyLong(kernel, axis)))
         continue;
       auto getReadCost = [&](Operation *read, Access access) {
         if (access.kind != Access::Kind::Uniform &&

@@ -29,6 +29,9 @@ using namespace mlir::dyn;
 static constexpr int64_t kMaxEvaluations = 4;
 /// The instructions per element that one kernel may spend on repeated work.
 static constexpr int64_t kRecomputeBudget = 96;
+/// A formula that costs more needs the elements along its selector axes to
+/// share their work.
+static constexpr int64_t kMaxUnsharedCost = 16;
 /// Limits on a fused kernel, which bound compile time and register pressure.
 static constexpr size_t kMaxOps = 768;
 static constexpr size_t kMaxLoops = 4;
@@ -206,7 +209,9 @@ public:
 
 private:
   bool shouldInline(Kernel producer, ArrayRef<tensor::ExtractOp> reads) {
-    if (reads.empty() || !producer.getResult().hasNUses(reads.size()))
+    if (reads.empty() || !producer.getResult().hasNUses(reads.size()) ||
+        (producer.hasSelectorAxes() &&
+         getArithmeticCost(producer.getBody()) > kMaxUnsharedCost))
       return false;
     Kernel consumer = Kernel::getEnclosing(reads.front());
     if (isInDeeperLoop(producer, consumer) ||

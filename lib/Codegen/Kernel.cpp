@@ -73,15 +73,65 @@ Value Kernel::getIndex(int64_t axis) const {
   return {};
 }
 
+bool Kernel::isSelectorAxis(int64_t axis) const {
+  constexpr int64_t kMaxChoices = 6;
+  ArrayRef<int64_t> shape = getType().getShape();
+  Value index = getIndex(axis);
+  auto picks = [](Operation *user) {
+    return isa<arith::CmpIOp>(user) &&
+           getConstantIntValue(user->getOperand(1)) &&
+           llvm::all_of(user->getUsers(), [](Operation *choice) {
+             return isa<arith::SelectOp>(choice) &&
+                    isa<FloatType>(choice->getResult(0).getType());
+           });
+  };
+  return shape[axis] > 1 && shape[axis] <= kMaxChoices &&
+         axis < getInnermostAxis(shape) && index && !index.use_empty() &&
+         llvm::all_of(index.getUsers(), picks);
+}
+
+bool Kernel::hasSelectorAxes() const {
+  return llvm::any_of(llvm::seq(getType().getRank()),
+                      [&](int64_t axis) { return isSelectorAxis(axis); });
+}
+
 Value Kernel::inlineElement(OpBuilder &builder, ValueRange indices) const {
+  return inlineElements(builder, {SmallVector<Value>(indices)}).front();
+}
+
+SmallVector<Value>
+Kernel::inlineElements(OpBuilder &builder,
+                       ArrayRef<SmallVector<Value>> positions) const {
+  SmallVector<Value> elements;
   IRMapping mapping;
-  for (Operation &nested : getBody().without_terminator()) {
-    if (auto index = dyn_cast<linalg::IndexOp>(nested))
-      mapping.map(index.getResult(), indices[index.getDim()]);
-    else
-      builder.clone(nested, mapping);
+  for (auto [number, indices] : llvm::enumerate(positions)) {
+    // The values that differ from those of the element before.
+    DenseSet<Value> changed;
+    auto isAffected = [&](Operation *user) {
+      return llvm::any_of(
+                 user->getOperands(),
+                 [&](Value operand) { return changed.contains(operand); })
+                 ? WalkResult::interrupt()
+                 : WalkResult::advance();
+    };
+    for (Operation &nested : getBody().without_terminator()) {
+      if (auto index = dyn_cast<linalg::IndexOp>(nested)) {
+        if (mapping.lookupOrNull(index.getResult()) != indices[index.getDim()])
+          changed.insert(index);
+        mapping.map(index.getResult(), indices[index.getDim()]);
+      } else if (number == 0 || nested.walk(isAffected).wasInterrupted()) {
+        // Cloning keeps the block arguments that are mapped already.
+        nested.walk([&](Block *block) {
+          for (Value argument : block->getArguments())
+            mapping.erase(argument);
+        });
+        builder.clone(nested, mapping);
+        changed.insert_range(nested.getResults());
+      }
+    }
+    elements.push_back(mapping.lookupOrDefault(getElement()));
   }
-  return mapping.lookupOrDefault(getElement());
+  return elements;
 }
 
 void Kernel::erase() {
@@ -151,6 +201,12 @@ SmallVector<scf::ForOp> dyn::getEnclosingLoops(Operation *op, Block &body) {
       loops.push_back(loop);
   }
   return loops;
+}
+
+bool dyn::allowsContraction(Operation *op) {
+  return bitEnumContainsAll(
+      cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr().getValue(),
+      arith::FastMathFlags::contract);
 }
 
 int64_t dyn::getArithmeticCost(Operation *op) {

@@ -54,8 +54,17 @@ public:
   /// Returns the index of an axis, or null if the body does not use it.
   Value getIndex(int64_t axis) const;
 
+  /// Returns true for a short outer axis whose index only picks one of several
+  /// values that are all computed anyway. Its elements are built together.
+  bool isSelectorAxis(int64_t axis) const;
+  bool hasSelectorAxes() const;
+
   /// Clones the formula for the element at `indices`.
   Value inlineElement(OpBuilder &builder, ValueRange indices) const;
+  /// Clones the formula for several elements, doing once what they share.
+  SmallVector<Value>
+  inlineElements(OpBuilder &builder,
+                 ArrayRef<SmallVector<Value>> positions) const;
   void erase();
 
 private:
@@ -76,6 +85,9 @@ std::optional<int64_t> getStaticTripCount(scf::ForOp loop);
 
 /// Returns the loops of a formula that enclose `op`, innermost first.
 SmallVector<scf::ForOp> getEnclosingLoops(Operation *op, Block &body);
+
+/// Returns true for a float op that may be fused into a multiply-add.
+bool allowsContraction(Operation *op);
 
 /// Estimates the instructions of one op, apart from its regions, its memory
 /// accesses and arithmetic on indices.

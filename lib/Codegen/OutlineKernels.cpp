@@ -27,6 +27,7 @@ using namespace mlir::dyn;
 
 /// What moving an element to or from memory counts as, in scalar operations.
 static constexpr int64_t kMemoryWork = 6;
+static constexpr size_t kMaxSelectors = 2;
 
 static MemRefType getFlatType(Type tensor) {
   return MemRefType::get({ShapedType::kDynamic},
@@ -127,7 +128,11 @@ class Outliner {
 public:
   explicit Outliner(Kernel kernel)
       : kernel(kernel), host(kernel->getLoc(), kernel.getOperation()),
-        sizes(kernel.getSizes()) {}
+        sizes(kernel.getSizes()) {
+    for (int64_t axis : llvm::reverse(llvm::seq(kernel.getType().getRank())))
+      if (selectors.size() < kMaxSelectors && kernel.isSelectorAxis(axis))
+        selectors.insert(selectors.begin(), axis);
+  }
 
   FailureOr<OwningOpRef<func::FuncOp>> buildFunction() {
     OwningOpRef<func::FuncOp> function = func::FuncOp::create(
@@ -156,8 +161,9 @@ public:
     SmallVector<Value> sizeValues =
         getValueOrCreateConstantIndexOp(host, host.getLoc(), sizes);
     Value work = buildWork(host, kernel.getBody(), kernel);
-    for (Value size : sizeValues)
-      work = host.createOrFold<arith::MulIOp>(size, work);
+    for (auto [axis, size] : llvm::enumerate(sizeValues))
+      if (!llvm::is_contained(selectors, static_cast<int64_t>(axis)))
+        work = host.createOrFold<arith::MulIOp>(size, work);
     kernel->replaceAllUsesWith(dynrt::LaunchOp::create(
         host, kernel.getType(), function, arguments, sizeValues, work));
     kernel.erase();
@@ -170,11 +176,12 @@ private:
     SmallVector<Value> ends;
     for (auto [position, size] : llvm::enumerate(sizes)) {
       auto axis = static_cast<int64_t>(position);
-      if (isOneInteger(size))
+      if (isOneInteger(size) || llvm::is_contained(selectors, axis))
         continue;
       Value end =
           getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size);
-      if (!axes.empty() && canMergeAxes(kernel, axes.back(), axis, sizes)) {
+      if (!axes.empty() && selectors.empty() &&
+          canMergeAxes(kernel, axes.back(), axis, sizes)) {
         axes.pop_back();
         end = builder.createOrFold<arith::MulIOp>(ends.pop_back_val(), end);
       }
@@ -194,11 +201,23 @@ private:
     SmallVector<Value> indices(sizes.size(), zero);
     for (auto [axis, index] : llvm::zip_first(axes, loop.getInductionVars()))
       indices[axis] = index;
-    Value element =
-        convertStorage(builder, kernel.inlineElement(builder, indices),
-                       getFlatType(kernel.getType()).getElementType());
-    memref::StoreOp::create(builder, element, result,
-                            linearize(builder, indices, sizes));
+    SmallVector<SmallVector<Value>> positions = {indices};
+    for (int64_t axis : selectors) {
+      SmallVector<SmallVector<Value>> expanded;
+      for (int64_t choice : llvm::seq(kernel.getType().getDimSize(axis))) {
+        Value index = arith::ConstantIndexOp::create(builder, choice);
+        for (const SmallVector<Value> &position : positions)
+          expanded.emplace_back(position)[axis] = index;
+      }
+      positions = std::move(expanded);
+    }
+    Type storage = getFlatType(kernel.getType()).getElementType();
+    for (auto [element, position] : llvm::zip_equal(
+             kernel.inlineElements(builder, positions), positions)) {
+      Value stored = convertStorage(builder, element, storage);
+      memref::StoreOp::create(builder, stored, result,
+                              linearize(builder, position, sizes));
+    }
     return loop;
   }
 
@@ -251,6 +270,8 @@ private:
   Kernel kernel;
   ImplicitLocOpBuilder host;
   SmallVector<OpFoldResult> sizes;
+  /// The axes that are unrolled.
+  SmallVector<int64_t> selectors;
   DenseMap<Value, Value> captured;
   SmallVector<Value> arguments;
 };

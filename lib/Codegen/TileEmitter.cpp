@@ -185,12 +185,6 @@ Value TileEmitter::emitLinearVector(Value value, Place place) {
       builder.createOrFold<arith::MulIOp>(lanes, stride), first);
 }
 
-static bool allowsContraction(Operation *op) {
-  return bitEnumContainsAll(
-      cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr().getValue(),
-      arith::FastMathFlags::contract);
-}
-
 Value TileEmitter::emitVectorOp(Operation *op, Place place, Scope &scope) {
   auto getVectors = [&](ValueRange values) {
     return llvm::map_to_vector(

@@ -8,6 +8,7 @@
 
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
+#include "SkipPadding.h"
 #include "TileEmitter.h"
 #include "VectorBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -43,6 +44,8 @@ public:
         schedule(Schedule::choose(loop, target)) {}
 
   void build(Value part, Value parts) {
+    skipPadding(*loop.getBody(),
+                {getIndex(schedule.rowAxis), getIndex(schedule.columnAxis)});
     Value rows = getSize(schedule.rowAxis);
     Value columns = getSize(schedule.columnAxis);
     Value columnBlocks =
@@ -158,7 +161,7 @@ private:
   }
 
   void buildTiles(Value firstRow, int64_t height) {
-    auto store = *loop.getBody()->getOps<memref::StoreOp>().begin();
+
     auto getOuter = [&](Value value) {
       return outerIndices.lookupOrDefault(value);
     };
@@ -169,7 +172,8 @@ private:
     Value columns = getSize(schedule.columnAxis);
     auto buildTile = [&](Value column, bool isMasked) {
       emitter.startTile(column, isMasked ? columns : Value());
-      emitter.emitStores(store);
+      for (auto store : loop.getBody()->getOps<memref::StoreOp>())
+        emitter.emitStores(store);
     };
 
     int64_t step = schedule.width.getColumns();

@@ -53,6 +53,7 @@ static void addKernelFormation(OpPassManager &functions,
   addCleanUp(functions);
   functions.addPass(createFuseKernelsPass());
   addCleanUp(functions);
+  functions.addPass(createRelaxEpiloguesPass());
   functions.addPass(createAssignLayoutsPass({features}));
   functions.addPass(createPackWeightsPass({features}));
   functions.addPass(createCSEPass());
@@ -78,7 +79,10 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
   addPurityInference(manager);
   if (options.simplify) {
     buildSimplifyPipeline(manager);
+    manager.addPass(createFoldWeightsPass());
     addLoopOptimizations(manager);
+    if (!options.exactNonFinite)
+      manager.addPass(createSelectWinogradPass());
   }
   addEffectLowering(manager);
   addKernelFormation(manager.nest<func::FuncOp>(), options.features);

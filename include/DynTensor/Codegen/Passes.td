@@ -40,6 +40,15 @@ def FuseKernelsPass : Pass<"dyn-fuse-kernels", "::mlir::func::FuncOp"> {
   }];
 }
 
+def RelaxEpiloguesPass : Pass<"dyn-relax-epilogues", "::mlir::func::FuncOp"> {
+  let summary = "Makes the arithmetic that follows a contraction cheaper";
+  let description = [{
+    Constant divisors become factors, constant factors merge, and products fuse
+    with sums. This changes rounding, so a kernel that rounds to integers is
+    left alone.
+  }];
+}
+
 def AssignLayoutsPass : Codegen_TargetPass<"dyn-assign-layouts", "::mlir::func::FuncOp"> {
   let summary = "Stores each result with the axis innermost that vectorises best";
   let description = [{

@@ -1,0 +1,109 @@
+//===- SkipPadding.cpp ----------------------------------------------------===//
+//
+// Keeps the loops of sliding windows out of the padding.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "SkipPadding.h"
+
+#include "Kernel.h"
+#include "Variation.h"
+#include "VectorCost.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+/// Returns the one op that uses `value`, if it is an `OpT`.
+template <typename OpT>
+static OpT getOnlyUser(Value value) {
+  return value.hasOneUse() ? dyn_cast<OpT>(*value.user_begin()) : OpT();
+}
+
+/// Returns true if all that `outer` does is to run `inner`, through the loops
+/// between them, on its accumulator.
+static bool forwardsAccumulator(scf::ForOp outer, scf::ForOp inner) {
+  while (inner != outer) {
+    auto parent = dyn_cast<scf::ForOp>(inner->getParentOp());
+    if (!parent ||
+        !llvm::equal(parent.getRegionIterArgs(), inner.getInitArgs()) ||
+        !llvm::equal(parent.getYieldedValues(), inner.getResults()))
+      return false;
+    inner = parent;
+  }
+  return true;
+}
+
+/// Returns true if a step of `loop` changes nothing where `condition` is false.
+static bool guardsWholeStep(Value condition, scf::ForOp loop) {
+  while (auto conjunction = getOnlyUser<arith::AndIOp>(condition))
+    condition = conjunction;
+  auto guard = getOnlyUser<scf::IfOp>(condition);
+  TypedAttr padding;
+  if (!guard || guard.getNumResults() != 1 ||
+      !matchPattern(guard.elseYield().getOperand(0), m_Constant(&padding)))
+    return false;
+  auto innermost = dyn_cast<scf::ForOp>(guard->getParentOp());
+  if (!innermost || !matchReduction(innermost) ||
+      !forwardsAccumulator(loop, innermost))
+    return false;
+
+  Operation *combiner = innermost.getYieldedValues().front().getDefiningOp();
+  Value term = guard.getResult(0);
+  if (auto product = getOnlyUser<arith::MulFOp>(term))
+    return allowsContraction(product) &&
+           matchPattern(padding, m_AnyZeroFloat()) &&
+           getOnlyUser<arith::AddFOp>(product) == combiner;
+  return term.hasOneUse() && *term.user_begin() == combiner &&
+         arith::getNeutralElement(combiner) == padding;
+}
+
+static void skipPadding(scf::ForOp loop,
+                        function_ref<bool(Value)> isSameInTile) {
+  Value step = loop.getInductionVar();
+  for (auto test : llvm::make_early_inc_range(loop.getOps<arith::CmpIOp>())) {
+    auto position = test.getLhs().getDefiningOp<arith::AddIOp>();
+    if (test.getPredicate() != arith::CmpIPredicate::ult || !position ||
+        !llvm::is_contained(position->getOperands(), step))
+      continue;
+    Value start = position->getOperand(position.getLhs() == step ? 1 : 0);
+    Value size = test.getRhs();
+    if (!llvm::all_of(ValueRange{start, size},
+                      [&](Value value) {
+                        return loop.isDefinedOutsideOfLoop(value) &&
+                               isSameInTile(value);
+                      }) ||
+        !guardsWholeStep(test, loop))
+      continue;
+
+    ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+    Value first = arith::SubIOp::create(
+        builder, arith::ConstantIndexOp::create(builder, 0), start);
+    loop.setLowerBound(
+        arith::MaxSIOp::create(builder, loop.getLowerBound(), first));
+    loop.setUpperBound(
+        arith::MinSIOp::create(builder, loop.getUpperBound(),
+                               arith::AddIOp::create(builder, first, size)));
+    test.replaceAllUsesWith(
+        arith::ConstantIntOp::create(builder, 1, /*width=*/1).getResult());
+    test.erase();
+  }
+}
+
+void dyn::skipPadding(Block &body, ArrayRef<Value> tileIndices) {
+  auto isSameInTile = [&](Value value) {
+    return llvm::none_of(tileIndices, [&](Value index) {
+      return Variation(body, index).dependsOnIndex(value);
+    });
+  };
+  // The innermost loop is left whole, so that it can be unrolled.
+  body.walk([&](scf::ForOp loop) {
+    if (getStaticTripCount(loop) &&
+        loop.getInductionVar().getType().isIndex() &&
+        !loop.getOps<scf::ForOp>().empty())
+      ::skipPadding(loop, isSameInTile);
+  });
+}
