@@ -9,6 +9,7 @@
 #include "DynTensor/Import/ImportONNX.h"
 
 #include "GraphImporter.h"
+#include "Model/Model.h"
 #include "OpRegistry.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Dominance.h"
@@ -20,45 +21,66 @@ using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-static void parseModel(Location loc, StringRef bytes,
-                       proto::ModelProto &model) {
-  if (bytes.empty())
-    throw ImportError(loc, "the file is empty");
-  if (bytes.starts_with("version https://git-lfs"))
-    throw ImportError(
-        loc, "the file is a Git LFS pointer, not a model; run 'git lfs pull'");
-  if (bytes.size() > INT_MAX)
-    throw ImportError(loc,
-                      "the file is larger than the 2 GB that protobuf allows");
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    throw ImportError(loc, "the file is not an ONNX model, or it is truncated");
-  if (!model.has_graph())
-    throw ImportError(
-        loc,
-        "the file is not an ONNX model, or it is truncated: it has no graph");
-}
-
-static int64_t getOpset(Location loc, const proto::ModelProto &model) {
-  for (const proto::OperatorSetIdProto &opset : model.opset_import()) {
-    if (!isDefaultDomain(opset.domain()))
-      continue;
-    if (opset.version() < kOldestOpset || opset.version() > kNewestOpset)
-      throw ImportError(
-          loc, "opset " + Twine(opset.version()) +
-                   " is not supported; convert the model to one from " +
-                   Twine(kOldestOpset) + " to " + Twine(kNewestOpset));
-    return opset.version();
+/// Records the names of the axes of each value that has any. They are for
+/// display only.
+static void
+nameAxes(Builder &builder, const Repeated<proto::ValueInfoProto> &values,
+         ArrayAttr attributes,
+         function_ref<void(unsigned, StringAttr, Attribute)> setAttribute) {
+  llvm::StringMap<ArrayAttr> axisNames;
+  for (const proto::ValueInfoProto &value : values) {
+    auto names = llvm::map_to_vector(
+        value.type().tensor_type().shape().dim(),
+        [](const auto &dim) { return StringRef(dim.dim_param()); });
+    if (!llvm::all_of(names, [](StringRef name) { return name.empty(); }))
+      axisNames[value.name()] = builder.getStrArrayAttr(names);
   }
-  if (model.opset_import().empty())
-    throw ImportError(loc,
-                      "the model names no opset; the file may be truncated");
-  return kNewestOpset;
+  if (!attributes)
+    return;
+  for (auto [position, entry] :
+       llvm::enumerate(attributes.getAsRange<DictionaryAttr>()))
+    if (auto name = entry.getAs<StringAttr>(kNameAttrName))
+      if (ArrayAttr names = axisNames.lookup(name))
+        setAttribute(position, builder.getStringAttr("dyn.axis_names"), names);
 }
 
-static void importModel(ModuleOp module, const proto::ModelProto &model) {
-  TensorBuilder builder(module.getLoc(),
-                        OpBuilder::atBlockEnd(module.getBody()));
-  int64_t opset = getOpset(module.getLoc(), model);
+/// Keeps what users of the compiled model may ask about the file.
+static void annotateModel(func::FuncOp function, const proto::ModelProto &model,
+                          ArrayRef<std::string> externalFiles) {
+  Builder builder(function.getContext());
+  nameAxes(builder, model.graph().input(), function.getArgAttrsAttr(),
+           [&](auto... arguments) { function.setArgAttr(arguments...); });
+  nameAxes(builder, model.graph().output(), function.getResAttrsAttr(),
+           [&](auto... arguments) { function.setResultAttr(arguments...); });
+
+  Operation *module = function->getParentOp();
+  NamedAttrList metadata;
+  for (const proto::StringStringEntryProto &entry : model.metadata_props())
+    if (!entry.key().empty())
+      metadata.set(entry.key(), builder.getStringAttr(entry.value()));
+  if (!metadata.empty())
+    module->setAttr("dyn.metadata", builder.getDictionaryAttr(metadata));
+  if (!externalFiles.empty())
+    module->setAttr(
+        "dyn.external_files",
+        builder.getStrArrayAttr(llvm::to_vector_of<StringRef>(externalFiles)));
+}
+
+static void importModel(ModuleOp module, llvm::MemoryBufferRef file) {
+  Location modelLoc = module.getLoc();
+  proto::ModelProto model;
+  parseModel(modelLoc, file.getBuffer(), model);
+  inlineFunctions(modelLoc, model);
+  checkOps(modelLoc, model);
+  proto::GraphProto &graph = *model.mutable_graph();
+  SmallVector<std::string> externalFiles =
+      resolveExternalData(modelLoc, file.getBufferIdentifier(), graph);
+  densifyTensors(modelLoc, graph);
+  sortNodes(modelLoc, graph);
+
+  TensorBuilder builder(modelLoc, OpBuilder::atBlockEnd(module.getBody()));
+  int64_t opset =
+      findDefaultOpset(modelLoc, model.opset_import()).value_or(kNewestOpset);
   auto function =
       func::FuncOp::create(builder, "main", builder.getFunctionType({}, {}));
   Block *body = function.addEntryBlock();
@@ -87,6 +109,7 @@ static void importModel(ModuleOp module, const proto::ModelProto &model) {
   function.setAllArgAttrs(inputAttrs);
   function.setAllResultAttrs(
       llvm::map_to_vector(model.graph().output(), getNameAttrs));
+  annotateModel(function, model, externalFiles);
 }
 
 /// Removes what folding has left behind.
@@ -107,9 +130,7 @@ OwningOpRef<ModuleOp> dyn::importONNX(llvm::MemoryBufferRef model,
       NameLoc::get(StringAttr::get(context, model.getBufferIdentifier()));
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
   try {
-    proto::ModelProto parsed;
-    parseModel(loc, model.getBuffer(), parsed);
-    importModel(*module, parsed);
+    importModel(*module, model);
   } catch (const ImportError &error) {
     emitError(error.getLoc(), error.what());
     return nullptr;
@@ -118,4 +139,8 @@ OwningOpRef<ModuleOp> dyn::importONNX(llvm::MemoryBufferRef model,
     return nullptr;
   cleanUp(*module);
   return module;
+}
+
+void dyn::printONNXOpTable(raw_ostream &stream) {
+  OpRegistry::get().printTable(stream);
 }

@@ -25,23 +25,30 @@ public:
 
   static const OpRegistry &get();
 
-  void add(StringRef name, SmallVector<Value> (*importer)(Node &)) {
-    importers[name] = importer;
-  }
-  void add(StringRef name, Value (*importer)(Node &)) {
-    importers[name] = [importer](Node &node) {
-      return SmallVector<Value>{importer(node)};
-    };
-  }
+  /// `limits` says, for the manual, what of the standard is not supported.
+  void add(StringRef name, SmallVector<Value> (*importer)(Node &),
+           StringRef limits = "");
+  void add(StringRef name, Value (*importer)(Node &), StringRef limits = "");
 
   /// Returns null for an op that is not supported.
   const Importer *lookup(const proto::NodeProto &node) const;
 
+  void printTable(raw_ostream &stream) const;
+
 private:
-  llvm::StringMap<Importer> importers;
+  struct Entry {
+    Importer importer;
+    StringRef limits;
+  };
+
+  void insert(StringRef name, Entry entry);
+
+  llvm::StringMap<Entry> entries;
 };
 
-bool isDefaultDomain(StringRef domain);
+inline bool isDefaultDomain(StringRef domain) {
+  return getCanonicalDomain(domain).empty();
+}
 
 void registerActivationOps(OpRegistry &registry);
 void registerAttentionOps(OpRegistry &registry);

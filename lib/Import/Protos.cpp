@@ -10,13 +10,44 @@
 
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Size.h"
+#include "DynTensor/Runtime/ABI.h"
 #include "ImportError.h"
 #include "mlir/IR/Builders.h"
+#include "llvm/Support/InterleavedRange.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 using proto::TensorProto;
+
+/// ONNX reserves attribute names that start like this for tools.
+static constexpr StringLiteral kOpsetAttribute = "__dyntensor_opset";
+
+const proto::AttributeProto *
+onnx::findAttribute(const Repeated<proto::AttributeProto> &attributes,
+                    StringRef name) {
+  for (const proto::AttributeProto &attribute : attributes)
+    if (attribute.name() == name)
+      return &attribute;
+  return nullptr;
+}
+
+StringRef onnx::getNodeName(const proto::NodeProto &node) {
+  return node.name().empty() && node.output_size() > 0 ? node.output(0)
+                                                       : node.name();
+}
+
+int64_t onnx::getNodeOpset(const proto::NodeProto &node, int64_t modelOpset) {
+  const auto *attribute = findAttribute(node.attribute(), kOpsetAttribute);
+  return attribute ? attribute->i() : modelOpset;
+}
+
+void onnx::setNodeOpset(proto::NodeProto &node, int64_t opset) {
+  proto::AttributeProto &attribute = *node.add_attribute();
+  attribute.set_name(kOpsetAttribute.str());
+  attribute.set_type(proto::AttributeProto::INT);
+  attribute.set_i(opset);
+}
 
 Type onnx::importElementType(Location loc, int64_t dataType) {
   Builder builder(loc.getContext());
@@ -56,10 +87,26 @@ Type onnx::importElementType(Location loc, int64_t dataType) {
   }
 }
 
-static void checkSize(Location loc, int64_t size) {
-  if (size < 0 || size > kMaxSize)
-    throw ImportError(loc, "a size of " + Twine(size) +
-                               " is not between 0 and " + Twine(kMaxSize));
+/// Keeps every count of elements or bytes far from overflow.
+static void checkShape(Location loc, ArrayRef<int64_t> shape,
+                       const Twine &subject) {
+  constexpr uint64_t kMaxElements = uint64_t(1) << 48;
+  if (shape.size() > dyntensor::kMaxRank)
+    throw ImportError(loc, subject + " has rank " + Twine(shape.size()) +
+                               ", but the limit is " +
+                               Twine(dyntensor::kMaxRank));
+  uint64_t count = 1;
+  for (int64_t size : shape) {
+    if (size < 0 || size > kMaxSize)
+      throw ImportError(loc, subject + " has a size of " + Twine(size) +
+                                 ", which is not between 0 and " +
+                                 Twine(kMaxSize));
+    count =
+        llvm::SaturatingMultiply<uint64_t>(count, std::max<int64_t>(size, 1));
+  }
+  if (count > kMaxElements)
+    throw ImportError(loc, subject + " has a shape that is too large: " +
+                               toString(llvm::interleaved_array(shape)));
 }
 
 Type onnx::importType(Location loc, const proto::TypeProto &type) {
@@ -74,13 +121,27 @@ Type onnx::importType(Location loc, const proto::TypeProto &type) {
   if (!type.tensor_type().has_shape())
     return UnrankedTensorType::get(elementType);
   SmallVector<int64_t> shape;
+  SmallVector<int64_t> smallest;
   for (const auto &dim : type.tensor_type().shape().dim()) {
     bool isKnown = dim.has_dim_value() && dim.dim_value() >= 0;
-    if (isKnown)
-      checkSize(loc, dim.dim_value());
     shape.push_back(isKnown ? dim.dim_value() : ShapedType::kDynamic);
+    smallest.push_back(isKnown ? dim.dim_value() : 0);
   }
+  checkShape(loc, smallest, "the type");
   return RankedTensorType::get(shape, elementType);
+}
+
+RankedTensorType onnx::importTensorType(Location loc,
+                                        const TensorProto &tensor) {
+  std::string subject = "the tensor '" + tensor.name() + "'";
+  auto shape = llvm::to_vector(tensor.dims());
+  checkShape(loc, shape, subject);
+  try {
+    return RankedTensorType::get(shape,
+                                 importElementType(loc, tensor.data_type()));
+  } catch (const ImportError &error) {
+    throw ImportError(loc, "in " + subject + ", " + error.what());
+  }
 }
 
 /// Keeps the low bytes of each number, which is how the typed fields hold
@@ -111,29 +172,87 @@ static std::string getTypedData(const TensorProto &tensor, size_t width) {
   }
 }
 
-DenseElementsAttr onnx::importTensor(Location loc, const TensorProto &tensor) {
-  if (tensor.data_location() == TensorProto::EXTERNAL)
-    throw ImportError(loc, "the tensor '" + tensor.name() +
-                               "' has external data, which is not supported");
-  Type elementType = importElementType(loc, tensor.data_type());
-  size_t width = llvm::divideCeil(elementType.getIntOrFloatBitWidth(), 8);
-  uint64_t expected = width;
-  for (int64_t size : tensor.dims()) {
-    checkSize(loc, size);
-    expected = llvm::SaturatingMultiply<uint64_t>(expected, size);
+namespace {
+/// A part of a mapped file, which it keeps open.
+class FileSlice final : public llvm::MemoryBuffer {
+public:
+  FileSlice(std::unique_ptr<MemoryBuffer> whole, size_t offset, size_t length)
+      : file(std::move(whole)) {
+    StringRef part = file->getBuffer().substr(offset, length);
+    init(part.begin(), part.end(), /*RequiresNullTerminator=*/false);
   }
-  std::string typed =
-      tensor.has_raw_data() ? std::string() : getTypedData(tensor, width);
-  const std::string &bytes = tensor.has_raw_data() ? tensor.raw_data() : typed;
-  if (bytes.size() != expected)
-    throw ImportError(
-        loc, "the tensor '" + tensor.name() + "' has " + Twine(bytes.size()) +
-                 " bytes of data, but its shape needs " + Twine(expected));
+  BufferKind getBufferKind() const override { return file->getBufferKind(); }
 
-  auto type =
-      RankedTensorType::get(llvm::to_vector(tensor.dims()), elementType);
-  if (elementType.isInteger(1))
-    return DenseElementsAttr::get(type, llvm::to_vector_of<bool>(bytes));
+private:
+  std::unique_ptr<MemoryBuffer> file;
+};
+} // namespace
+
+static std::unique_ptr<llvm::MemoryBuffer>
+readExternalData(Location loc, const TensorProto &tensor, uint64_t expected) {
+  auto fail = [&](const Twine &problem) {
+    throw ImportError(loc, "the external data of the tensor '" + tensor.name() +
+                               "' " + problem);
+  };
+  StringRef path;
+  uint64_t offset = 0;
+  uint64_t length = expected;
+  for (const proto::StringStringEntryProto &entry : tensor.external_data()) {
+    StringRef value = entry.value();
+    if (entry.key() == "location")
+      path = value;
+    else if ((entry.key() == "offset" && value.getAsInteger(10, offset)) ||
+             (entry.key() == "length" && value.getAsInteger(10, length)))
+      fail("cannot have the " + entry.key() + " '" + value + "'");
+  }
+  if (path.empty())
+    fail("has no location");
+  if (length != expected)
+    fail("has " + Twine(length) + " bytes, but its shape needs " +
+         Twine(expected));
+
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                          /*RequiresNullTerminator=*/false);
+  if (!file)
+    fail("cannot be read from '" + path + "': " + file.getError().message());
+  if (isGitLFSPointer((*file)->getBuffer()))
+    fail("is in '" + path +
+         "', which is a Git LFS pointer; run 'git lfs pull'");
+  uint64_t size = (*file)->getBufferSize();
+  if (offset > size || length > size - offset)
+    fail("takes " + Twine(length) + " bytes from offset " + Twine(offset) +
+         ", but '" + path + "' has only " + Twine(size) +
+         "; that file may be truncated");
+  return std::make_unique<FileSlice>(std::move(*file), offset, length);
+}
+
+std::unique_ptr<llvm::MemoryBuffer>
+onnx::readTensorData(Location loc, const TensorProto &tensor) {
+  RankedTensorType type = importTensorType(loc, tensor);
+  size_t width = getByteWidth(type.getElementType());
+  uint64_t expected = width * type.getNumElements();
+  if (tensor.data_location() == TensorProto::EXTERNAL)
+    return readExternalData(loc, tensor, expected);
+  auto bytes =
+      tensor.raw_data().empty()
+          ? llvm::MemoryBuffer::getMemBufferCopy(getTypedData(tensor, width))
+          : llvm::MemoryBuffer::getMemBuffer(tensor.raw_data(), "",
+                                             /*RequiresNullTerminator=*/false);
+  if (bytes->getBufferSize() != expected)
+    throw ImportError(loc, "the tensor '" + tensor.name() + "' has " +
+                               Twine(bytes->getBufferSize()) +
+                               " bytes of data, but its shape needs " +
+                               Twine(expected));
+  return bytes;
+}
+
+DenseElementsAttr onnx::importTensor(Location loc, const TensorProto &tensor) {
+  RankedTensorType type = importTensorType(loc, tensor);
+  std::unique_ptr<llvm::MemoryBuffer> data = readTensorData(loc, tensor);
+  StringRef bytes = data->getBuffer();
+  if (type.getElementType().isInteger(1))
+    return DenseElementsAttr::get(
+        type, SmallVector<bool>(bytes.begin(), bytes.end()));
   return DenseElementsAttr::getFromRawBuffer(type,
                                              {bytes.data(), bytes.size()});
 }

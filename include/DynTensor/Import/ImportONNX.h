@@ -17,9 +17,17 @@ namespace mlir::dyn {
 
 /// Returns a module whose function `@main` is the model, or null after emitting
 /// an error. Each op is located at the name of its node. The buffer's
-/// identifier is taken as the path of the model.
+/// identifier is taken as the path of the model, whose folder holds any
+/// external data.
+///
+/// The module's `dyn.external_files` lists the files that were read, and its
+/// `dyn.metadata` holds the model's. `dyn.axis_names` on an argument or result
+/// has the names that the model gives its sizes.
 OwningOpRef<ModuleOp> importONNX(llvm::MemoryBufferRef model,
                                  MLIRContext *context);
+
+/// Writes a Markdown page that lists the supported ops and the others.
+void printONNXOpTable(raw_ostream &stream);
 
 } // namespace mlir::dyn
 
