@@ -141,7 +141,9 @@ private:
       return moved;
     ArrayRef<Size> shape = results.front();
     return TypeSwitch<Operation *, Values>(op)
-        .Case<ReduceOp, MatMulOp, ConvOp, PoolOp>(
+        .Case<ReduceOp, MatMulOp, ConvOp, PoolOp, ConvTransposeOp, ArgReduceOp,
+              PoolArgMaxOp, RoiAlignOp, RoiPoolOp, ScatterElementsOp,
+              ScatterNDOp, ScanOp, DetOp>(
             [&](auto typed) { return Values{lowerOp(lowering, typed, shape)}; })
         .Case([&](ElementOpInterface formula) {
           return Values{lowering.buildParallel(

@@ -222,6 +222,15 @@ Value dyn::readForCompute(ElementBuilder &builder, Value tensor,
                          getComputeType(type));
 }
 
+Value dyn::linearize(ElementBuilder &builder, ValueRange indices,
+                     ArrayRef<Size> shape) {
+  Value position = builder.getIndex(0);
+  for (auto [index, size] : llvm::zip_equal(indices, shape))
+    position = builder.make<arith::AddIOp>(
+        builder.make<arith::MulIOp>(position, builder.emit(size)), index);
+  return position;
+}
+
 Value Lowering::buildReduction(ArrayRef<Size> shape, ArrayRef<Size> window,
                                Type elementType, Reduction kind, Formula term) {
   Value init = buildParallel(shape, elementType,

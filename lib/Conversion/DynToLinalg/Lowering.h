@@ -73,6 +73,9 @@ Value buildIdentity(ElementBuilder &builder, Reduction kind, Type type);
 Value buildProductTerm(ElementBuilder &builder, Value lhs, Value rhs);
 /// Returns an element in the type that arithmetic on it is done in.
 Value readForCompute(ElementBuilder &builder, Value tensor, ValueRange indices);
+/// Returns the row-major position of `indices` in a tensor of `shape`.
+Value linearize(ElementBuilder &builder, ValueRange indices,
+                ArrayRef<Size> shape);
 /// Converts accumulated sums to `elementType`. If `count` is given, they are
 /// first divided by the index that it builds.
 Value finishReduction(Lowering &lowering, Value sums, Type elementType,
@@ -84,6 +87,15 @@ Value lowerOp(Lowering &lowering, ReduceOp op, ArrayRef<Size> shape);
 Value lowerOp(Lowering &lowering, MatMulOp op, ArrayRef<Size> shape);
 Value lowerOp(Lowering &lowering, ConvOp op, ArrayRef<Size> shape);
 Value lowerOp(Lowering &lowering, PoolOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, ConvTransposeOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, ArgReduceOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, PoolArgMaxOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, RoiAlignOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, RoiPoolOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, ScatterElementsOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, ScatterNDOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, ScanOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, DetOp op, ArrayRef<Size> shape);
 /// \}
 
 /// Lowers an op that the runtime implements. Returns null for any other.

@@ -12,6 +12,8 @@
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace mlir::dyn;
 using arith::CmpFPredicate;
@@ -26,6 +28,13 @@ static Shape inferBroadcast(Operation *op, ShapeInference &shapes) {
 
 LogicalResult dyn::detail::inferElementwiseShape(Operation *op,
                                                  ShapeInference &shapes) {
+  auto getWidth = [](Value tensor) {
+    return getElementTypeOrSelf(tensor).getIntOrFloatBitWidth();
+  };
+  if (isa<BitcastOp>(op) &&
+      getWidth(op->getOperand(0)) != getWidth(op->getResult(0)))
+    return shapes.reject("cannot read " + Twine(getWidth(op->getOperand(0))) +
+                         " bits as " + Twine(getWidth(op->getResult(0))));
   Shape shape = inferBroadcast(op, shapes);
   if (isa<DivOp, RemOp, ModOp>(op) &&
       isa<IntegerType>(getElementTypeOrSelf(op->getResult(0)))) {
@@ -71,6 +80,9 @@ private:
   Value constant(double value) { return builder.getScalar(type, value); }
   Value add(Value lhs, Value rhs) {
     return make<arith::AddFOp, arith::AddIOp>(lhs, rhs);
+  }
+  Value subtract(Value lhs, Value rhs) {
+    return make<arith::SubFOp, arith::SubIOp>(lhs, rhs);
   }
   Value multiply(Value lhs, Value rhs) {
     return make<arith::MulFOp, arith::MulIOp>(lhs, rhs);
@@ -133,7 +145,34 @@ private:
     return choose(wraps, add(rest, rhs), rest);
   }
 
+  /// Squares and multiplies. A constant exponent folds the unused steps away.
+  Value integerPower(Value base, Value exponent) {
+    Value zero = constant(0);
+    Value one = constant(1);
+    APInt known;
+    unsigned bits = matchPattern(exponent, m_ConstantInt(&known))
+                        ? known.getActiveBits()
+                        : type.getIntOrFloatBitWidth();
+    Value result = one;
+    Value square = base;
+    Value rest = exponent;
+    for (unsigned bit = 0; bit < bits; ++bit) {
+      Value isOdd = compare(Predicate::NotEqual,
+                            builder.make<arith::AndIOp>(rest, one), zero);
+      result = multiply(result, choose(isOdd, square, one));
+      square = multiply(square, square);
+      rest = builder.make<arith::ShRUIOp>(rest, one);
+    }
+    // Only 1 and -1 have an inverse, which is the number itself.
+    Value isUnit = builder.make<arith::OrIOp>(
+        compare(Predicate::Equal, base, one), isMinusOne(base));
+    Value inverse = choose(isUnit, result, zero);
+    return choose(compare(Predicate::Less, exponent, zero), inverse, result);
+  }
+
   Value power(Value base, Value exponent) {
+    if (!isFloat)
+      return integerPower(base, exponent);
     APFloat value(0.0);
     if (matchPattern(exponent, m_ConstantFloat(&value))) {
       if (value.isExactlyValue(2))
@@ -161,6 +200,63 @@ private:
         one, add(one, builder.make<math::ExpOp>(negate(x))));
   }
 
+  /// A shift by the width or more is poison in `arith`.
+  template <typename ShiftOp>
+  Value shift(Value x, Value distance) {
+    Value farthest = constant(type.getIntOrFloatBitWidth() - 1);
+    Value shifted = builder.make<ShiftOp>(
+        x, builder.make<arith::MinUIOp>(distance, farthest));
+    if (std::is_same_v<ShiftOp, arith::ShRSIOp>)
+      return shifted;
+    return choose(
+        builder.make<arith::CmpIOp>(CmpIPredicate::ugt, distance, farthest),
+        constant(0), shifted);
+  }
+
+  /// Scaling by `x / (sum - 1)` makes up for the rounding of the sum.
+  Value log1p(Value x) {
+    Value one = constant(1);
+    Value sum = add(x, one);
+    Value scale = divide(x, subtract(sum, one));
+    Value result = multiply(builder.make<math::LogOp>(sum), scale);
+    Value isExact = compare(Predicate::Equal, sum, one);
+    Value isInfinite = compare(Predicate::Equal, x, constant(HUGE_VAL));
+    return choose(builder.make<arith::OrIOp>(isExact, isInfinite), x, result);
+  }
+
+  /// Returns `log1p(excess)`, which is asinh or acosh of `x`. Where squares may
+  /// overflow, both are `log(2 * x)`.
+  Value inverseHyperbolic(Value x, Value excess) {
+    Value isLarge = compare(Predicate::Greater, x, constant(0x1p28));
+    Value logarithm = log1p(choose(isLarge, subtract(x, constant(1)), excess));
+    return choose(isLarge, add(logarithm, constant(llvm::numbers::ln2)),
+                  logarithm);
+  }
+
+  Value asinh(Value x) {
+    Value one = constant(1);
+    Value size = builder.make<math::AbsFOp>(x);
+    Value square = multiply(x, x);
+    Value root = builder.make<math::SqrtOp>(add(square, one));
+    Value excess = add(size, divide(square, add(root, one)));
+    return builder.make<math::CopySignOp>(inverseHyperbolic(size, excess), x);
+  }
+
+  Value acosh(Value x) {
+    Value below = subtract(x, constant(1));
+    Value belowRoot = builder.make<math::SqrtOp>(below);
+    Value aboveRoot = builder.make<math::SqrtOp>(add(x, constant(1)));
+    return inverseHyperbolic(x, add(below, multiply(belowRoot, aboveRoot)));
+  }
+
+  Value atanh(Value x) {
+    Value size = builder.make<math::AbsFOp>(x);
+    Value twice = add(size, size);
+    Value logarithm = log1p(divide(twice, subtract(constant(1), size)));
+    return builder.make<math::CopySignOp>(multiply(logarithm, constant(0.5)),
+                                          x);
+  }
+
   Value buildUnary(Operation *op, Value x) {
     return TypeSwitch<Operation *, Value>(op)
         .Case([&](AbsOp) {
@@ -183,13 +279,25 @@ private:
         .Case([&](SigmoidOp) { return sigmoid(x); })
         .Case([&](TanhOp) { return builder.make<math::TanhOp>(x); })
         .Case([&](ErfOp) { return builder.make<math::ErfOp>(x); })
+        .Case([&](SinOp) { return builder.make<math::SinOp>(x); })
+        .Case([&](CosOp) { return builder.make<math::CosOp>(x); })
+        .Case([&](TanOp) { return builder.make<math::TanOp>(x); })
+        .Case([&](AsinOp) { return builder.make<math::AsinOp>(x); })
+        .Case([&](AcosOp) { return builder.make<math::AcosOp>(x); })
+        .Case([&](AtanOp) { return builder.make<math::AtanOp>(x); })
+        .Case([&](SinhOp) { return builder.make<math::SinhOp>(x); })
+        .Case([&](CoshOp) { return builder.make<math::CoshOp>(x); })
+        .Case([&](AsinhOp) { return asinh(x); })
+        .Case([&](AcoshOp) { return acosh(x); })
+        .Case([&](AtanhOp) { return atanh(x); })
+        .Case([&](Log1pOp) { return log1p(x); })
         .DefaultUnreachable("unary op without a formula");
   }
 
   Value buildBinary(Operation *op, Value x, Value y) {
     return TypeSwitch<Operation *, Value>(op)
         .Case([&](AddOp) { return add(x, y); })
-        .Case([&](SubOp) { return make<arith::SubFOp, arith::SubIOp>(x, y); })
+        .Case([&](SubOp) { return subtract(x, y); })
         .Case([&](MulOp) { return multiply(x, y); })
         .Case([&](DivOp) { return divide(x, y); })
         .Case([&](RemOp) { return remainder(x, y); })
@@ -210,6 +318,11 @@ private:
         .Case([&](AndOp) { return builder.make<arith::AndIOp>(x, y); })
         .Case([&](OrOp) { return builder.make<arith::OrIOp>(x, y); })
         .Case([&](XorOp) { return builder.make<arith::XOrIOp>(x, y); })
+        .Case([&](ShiftLeftOp) { return shift<arith::ShLIOp>(x, y); })
+        .Case([&](ShiftRightOp) {
+          return isUnsigned ? shift<arith::ShRUIOp>(x, y)
+                            : shift<arith::ShRSIOp>(x, y);
+        })
         .DefaultUnreachable("binary op without a formula");
   }
 
@@ -236,6 +349,9 @@ Value dyn::detail::buildElementwise(Operation *op, ElementBuilder &builder,
   Type resultType = getElementTypeOrSelf(op->getResult(0));
   if (isa<CastOp>(op))
     return builder.convert(operands[0], type, resultType);
+  if (isa<BitcastOp>(op))
+    return builder.make<arith::BitcastOp>(getSignlessType(resultType),
+                                          operands[0]);
 
   Type computeType = getComputeType(type);
   for (Value &operand : operands)

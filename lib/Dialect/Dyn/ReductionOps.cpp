@@ -24,6 +24,37 @@ LogicalResult ReduceOp::inferShapes(ShapeInference &shapes) {
   return shapes.addResult(dropAxes<Size>(input, getAxes()));
 }
 
+LogicalResult ArgReduceOp::inferShapes(ShapeInference &shapes) {
+  Shape input = shapes.getShape(getInput());
+  auto axis = static_cast<int64_t>(getAxis());
+  if (failed(shapes.checkAxes(axis, input.size())))
+    return failure();
+  if (getKind() != Reduction::Min && getKind() != Reduction::Max)
+    return shapes.reject("can find only a minimum or a maximum");
+  shapes.require(ge(input[axis], 1),
+                 {"axis " + Twine(axis) + " is empty, and so has no extreme"});
+  return shapes.addResult(dropAxes<Size>(input, axis));
+}
+
+LogicalResult ScanOp::inferShapes(ShapeInference &shapes) {
+  Shape input = shapes.getShape(getInput());
+  if (failed(shapes.checkAxes(static_cast<int64_t>(getAxis()), input.size())))
+    return failure();
+  if (getKind() == Reduction::Mean)
+    return shapes.reject("cannot take a running mean");
+  return shapes.addResult(input);
+}
+
+LogicalResult DetOp::inferShapes(ShapeInference &shapes) {
+  Shape input = shapes.getShape(getInput());
+  if (input.size() < 2)
+    return shapes.reject("needs an input of rank 2 or more, but has rank " +
+                         Twine(input.size()));
+  shapes.require(eq(input.back(), input.end()[-2]),
+                 SizeMessage("needs square matrices, but has ") << input);
+  return shapes.addResult(ArrayRef(input).drop_back(2));
+}
+
 LogicalResult MatMulOp::inferShapes(ShapeInference &shapes) {
   Shape lhs = shapes.getShape(getLhs());
   Shape rhs = shapes.getShape(getRhs());
@@ -124,38 +155,114 @@ SmallVector<WindowAxis> ConvOp::getWindowAxes(ShapeContext &context) {
                            /*ceilMode=*/false);
 }
 
-LogicalResult ConvOp::inferShapes(ShapeInference &shapes) {
-  if (failed(checkWindowAttributes(*this, shapes)))
+/// Returns the shape of the filter.
+template <typename OpT>
+static FailureOr<Shape> checkConvolution(OpT op, ShapeInference &shapes) {
+  if (failed(checkWindowAttributes(op, shapes)) ||
+      failed(checkWindowAttribute(shapes, "groups",
+                                  static_cast<int64_t>(op.getGroups()), 1, 1)))
     return failure();
-  Shape input = shapes.getShape(getInput());
-  Shape filter = shapes.getShape(getFilter());
+  Shape input = shapes.getShape(op.getInput());
+  Shape filter = shapes.getShape(op.getFilter());
   if (filter.size() != input.size())
     return shapes.reject("needs a filter of rank " + Twine(input.size()) +
                          ", but has rank " + Twine(filter.size()));
-  auto groups = static_cast<int64_t>(getGroups());
-  if (failed(checkWindowAttribute(shapes, "groups", groups, 1, 1)))
-    return failure();
-  shapes.require(eq(input[1], filter[1] * groups) &&
+  auto groups = static_cast<int64_t>(op.getGroups());
+  Size channels = std::is_same_v<OpT, ConvOp> ? filter[1] * groups : filter[0];
+  shapes.require(eq(input[1], channels) &&
                      eq(floorDiv(filter[0], groups) * groups, filter[0]),
                  SizeMessage("the filter ")
                      << filter << " does not fit the input " << input
                      << " with groups = " << std::to_string(groups));
-  return addWindowResult(shapes, input[0], filter[0],
-                         getWindowAxes(shapes.getContext()));
+  return filter;
+}
+
+LogicalResult ConvOp::inferShapes(ShapeInference &shapes) {
+  std::optional<Shape> filter = checkConvolution(*this, shapes);
+  if (!filter)
+    return failure();
+  return addWindowResult(shapes, shapes.getShape(getInput())[0],
+                         filter->front(), getWindowAxes(shapes.getContext()));
+}
+
+/// The window moves over the result, one step per element of the input.
+SmallVector<WindowAxis> ConvTransposeOp::getWindowAxes(ShapeContext &context) {
+  SmallVector<WindowAxis> axes;
+  std::optional<ArrayRef<int64_t>> outputSizes = getOutputSizes();
+  for (auto [index, stride, dilation] :
+       llvm::enumerate(getStrides(), getDilations())) {
+    auto axis = static_cast<int64_t>(kLeadingAxes + index);
+    Size size = context.getDim(getInput(), axis);
+    Size taps = context.getDim(getFilter(), axis);
+    Size whole = (size - 1) * stride + (taps - 1) * dilation + 1 +
+                 getOutputPadding()[index];
+    Size before = context.getConstant(getPads()[index]);
+    Size result = whole - before - getPads()[getStrides().size() + index];
+    if (getPadding() != Padding::Explicit) {
+      result = outputSizes ? context.getConstant((*outputSizes)[index])
+                           : size * stride;
+      Size total = max(whole - result, 0);
+      before = getPadding() == Padding::SameUpper ? floorDiv(total, 2)
+                                                  : ceilDiv(total, 2);
+    }
+    axes.push_back({size, taps, stride, dilation, before,
+                    whole - before - result, result,
+                    /*mayOverhang=*/false});
+  }
+  return axes;
+}
+
+LogicalResult ConvTransposeOp::inferShapes(ShapeInference &shapes) {
+  std::optional<Shape> filter = checkConvolution(*this, shapes);
+  size_t count = getStrides().size();
+  if (!filter || failed(checkWindowAttribute(shapes, "output paddings",
+                                             getOutputPadding(), count, 0)))
+    return failure();
+  if (std::optional<ArrayRef<int64_t>> sizes = getOutputSizes()) {
+    if (getPadding() == Padding::Explicit)
+      return shapes.reject("cannot take both output sizes and explicit pads");
+    if (failed(checkWindowAttribute(shapes, "output sizes", *sizes, count, 1)))
+      return failure();
+  }
+  SmallVector<WindowAxis> axes = getWindowAxes(shapes.getContext());
+  for (const WindowAxis &axis : axes)
+    shapes.require(ge(axis.inputSize, 1),
+                   {"a spatial axis of the input is empty"});
+  return addWindowResult(shapes, shapes.getShape(getInput())[0],
+                         (*filter)[1] * static_cast<int64_t>(getGroups()),
+                         axes);
+}
+
+template <typename OpT>
+static SmallVector<WindowAxis> getPoolAxes(OpT op, ShapeContext &context) {
+  auto window = llvm::map_to_vector(
+      op.getWindow(), [&](int64_t taps) { return context.getConstant(taps); });
+  return computeWindowAxes(op, context, window, op.getCeilMode());
+}
+
+template <typename OpT>
+static LogicalResult inferPool(OpT op, ShapeInference &shapes) {
+  if (failed(checkWindowAttributes(op, shapes)) ||
+      failed(checkWindowAttribute(shapes, "window sizes", op.getWindow(),
+                                  op.getStrides().size(), 1)))
+    return failure();
+  Shape input = shapes.getShape(op.getInput());
+  return addWindowResult(shapes, input[0], input[1],
+                         op.getWindowAxes(shapes.getContext()));
 }
 
 SmallVector<WindowAxis> PoolOp::getWindowAxes(ShapeContext &context) {
-  auto window = llvm::map_to_vector(
-      getWindow(), [&](int64_t taps) { return context.getConstant(taps); });
-  return computeWindowAxes(*this, context, window, getCeilMode());
+  return getPoolAxes(*this, context);
+}
+
+SmallVector<WindowAxis> PoolArgMaxOp::getWindowAxes(ShapeContext &context) {
+  return getPoolAxes(*this, context);
 }
 
 LogicalResult PoolOp::inferShapes(ShapeInference &shapes) {
-  if (failed(checkWindowAttributes(*this, shapes)) ||
-      failed(checkWindowAttribute(shapes, "window sizes", getWindow(),
-                                  getStrides().size(), 1)))
-    return failure();
-  Shape input = shapes.getShape(getInput());
-  return addWindowResult(shapes, input[0], input[1],
-                         getWindowAxes(shapes.getContext()));
+  return inferPool(*this, shapes);
+}
+
+LogicalResult PoolArgMaxOp::inferShapes(ShapeInference &shapes) {
+  return inferPool(*this, shapes);
 }

@@ -46,6 +46,17 @@ LogicalResult NonZeroOp::inferShapes(ShapeInference &shapes) {
       {shapes.getConstant(static_cast<int64_t>(input.size())), count});
 }
 
+LogicalResult UniqueOp::inferShapes(ShapeInference &shapes) {
+  Shape input = shapes.getShape(getInput());
+  if (failed(shapes.checkAxes(0, input.size())))
+    return failure();
+  Size count =
+      shapes.getDataDependentSize(getOperation()->getResult(0), 0, input[0]);
+  (void)shapes.addResult(count);
+  (void)shapes.addResult(input[0]);
+  return shapes.addResult(count);
+}
+
 LogicalResult NMSOp::inferShapes(ShapeInference &shapes) {
   Shape boxes = shapes.getShape(getBoxes());
   Shape scores = shapes.getShape(getScores());
@@ -57,6 +68,15 @@ LogicalResult NMSOp::inferShapes(ShapeInference &shapes) {
                  SizeMessage("needs boxes [batch, count, 4] and scores [batch, "
                              "classes, count], but has ")
                      << boxes << " and " << scores);
+  if (getLabels()) {
+    Shape labels = shapes.getShape(getLabels());
+    if (labels.size() != 2)
+      return shapes.reject("needs labels of rank 2, but has rank " +
+                           Twine(labels.size()));
+    shapes.require(eq(labels[0], boxes[0]) && eq(labels[1], boxes[1]),
+                   SizeMessage("the labels ")
+                       << labels << " do not match the boxes " << boxes);
+  }
   Size perClass = min(max(shapes.getValue(getLimit()), 0), boxes[1]);
   Size count = shapes.getDataDependentSize(getOperation()->getResult(0), 0,
                                            scores[0] * scores[1] * perClass);

@@ -7,6 +7,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "mlir/IR/Matchers.h"
+
+#include <cmath>
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -42,6 +45,91 @@ static Value importCast(Node &node) {
                       importElementType(node.getLoc(), node.getInt("to")));
 }
 
+static Value importCastLike(Node &node) {
+  auto like = dyn_cast<TensorType>(node.getValue(1).getType());
+  if (!like)
+    node.fail("needs a tensor to take the type from");
+  return node.convert(node.getInput(0), like.getElementType());
+}
+
+/// A boolean counts as a byte.
+static Value importBitCast(Node &node) {
+  auto getStored = [&](Type type) {
+    return type.isInteger(1) ? node.getI8Type() : type;
+  };
+  Value input = node.getInput(0);
+  Type type = importElementType(node.getLoc(), node.getInt("to"));
+  Value bits = node.convert(input, getStored(getElementTypeOrSelf(input)));
+  return node.convert(node.makeOf<BitcastOp>(getStored(type), bits), type);
+}
+
+static Value importBitShift(Node &node) {
+  StringRef direction = node.getString("direction");
+  if (direction != "LEFT" && direction != "RIGHT")
+    node.fail("direction cannot be '" + direction + "'");
+  return direction == "LEFT" ? importBinary<ShiftLeftOp>(node)
+                             : importBinary<ShiftRightOp>(node);
+}
+
+static Value importMean(Node &node) {
+  Type type = getElementTypeOrSelf(node.getInput(0));
+  Value sum;
+  for (Value input : node.getInputs()) {
+    Value term =
+        node.convert(input, getComputeType(getElementTypeOrSelf(input)));
+    sum = sum ? node.make<AddOp>(sum, term) : term;
+  }
+  Value count = node.scalarLike(sum, static_cast<double>(node.getNumInputs()));
+  return node.convert(node.make<DivOp>(sum, count), type);
+}
+
+static Value importReciprocal(Node &node) {
+  Value input = node.getInput(0);
+  return node.make<DivOp>(node.scalarLike(input, 1), input);
+}
+
+static Value importSign(Node &node) {
+  Value input = node.getInput(0);
+  Value zero = node.scalarLike(input, 0);
+  Value isNegative = node.compare(Predicate::Less, input, zero);
+  Value rest = node.select(isNegative, node.scalarLike(input, -1), input);
+  Value isPositive = node.compare(Predicate::Greater, input, zero);
+  return node.select(isPositive, node.scalarLike(input, 1), rest);
+}
+
+static Value getFloatInput(Node &node) {
+  Value input = node.getInput(0);
+  if (!isa<FloatType>(getElementTypeOrSelf(input)))
+    node.fail("needs floats, but has " + toString(input.getType()));
+  return input;
+}
+
+static Value importIsNaN(Node &node) {
+  Value input = getFloatInput(node);
+  return node.compare(Predicate::NotEqual, input, input);
+}
+
+static Value importIsInf(Node &node) {
+  Value input = getFloatInput(node);
+  auto detect = [&](StringRef name, double infinity) {
+    // Nothing equals NaN.
+    return node.compare(
+        Predicate::Equal, input,
+        node.scalarLike(input, node.getInt(name, 1) ? infinity : std::nan("")));
+  };
+  Value isLowest = detect("detect_negative", -HUGE_VAL);
+  return node.make<OrOp>(isLowest, detect("detect_positive", HUGE_VAL));
+}
+
+/// Before opset 13, Erf takes integers too.
+static Value importErf(Node &node) {
+  Value input = node.getInput(0);
+  Type type = getElementTypeOrSelf(input);
+  if (isa<IntegerType>(type))
+    input = node.convert(input, node.getF64Type());
+  return node.convert(node.make<ErfOp>(input), type);
+}
+
 static Value importWhere(Node &node) {
   return node.select(node.getInput(0), node.getInput(1), node.getInput(2));
 }
@@ -51,10 +139,31 @@ static Value importMod(Node &node) {
                                 : importBinary<ModOp>(node);
 }
 
+/// Returns true for a constant that `type` holds exactly.
+static bool isConstantOf(Node &node, Value tensor, Type type) {
+  Attribute given;
+  Attribute restored;
+  return matchPattern(tensor, m_Constant(&given)) &&
+         matchPattern(node.convert(node.convert(tensor, type),
+                                   getElementTypeOrSelf(tensor)),
+                      m_Constant(&restored)) &&
+         given == restored;
+}
+
+/// Operands of two types meet in one that holds both.
 static Value importPow(Node &node) {
   Value base = node.getInput(0);
-  return node.make<PowOp>(
-      base, node.convert(node.getInput(1), getElementTypeOrSelf(base)));
+  Value exponent = node.getInput(1);
+  Type type = getElementTypeOrSelf(base);
+  Type exponentType = getElementTypeOrSelf(exponent);
+  Type common = type;
+  if (exponentType != type && !isConstantOf(node, exponent, type))
+    common = isa<IntegerType>(type) && isa<IntegerType>(exponentType)
+                 ? Type(node.getI64Type())
+                 : node.getF64Type();
+  base = node.convert(base, common);
+  return node.convert(node.make<PowOp>(base, node.convert(exponent, common)),
+                      type);
 }
 
 /// Either bound may be null. Where they cross, the upper one wins.
@@ -93,24 +202,43 @@ static Value importHardSigmoid(Node &node) {
 
 void onnx::registerElementwiseOps(OpRegistry &registry) {
   registry.add("Abs", importUnary<AbsOp>);
+  registry.add("Acos", importUnary<AcosOp>);
+  registry.add("Acosh", importUnary<AcoshOp>);
   registry.add("Add", importBinary<AddOp>);
   registry.add("And", importBinary<AndOp>);
+  registry.add("Asin", importUnary<AsinOp>);
+  registry.add("Asinh", importUnary<AsinhOp>);
+  registry.add("Atan", importUnary<AtanOp>);
+  registry.add("Atanh", importUnary<AtanhOp>);
+  registry.add("BitCast", importBitCast);
+  registry.add("BitShift", importBitShift);
+  registry.add("BitwiseAnd", importBinary<AndOp>);
+  registry.add("BitwiseNot", importUnary<NotOp>);
+  registry.add("BitwiseOr", importBinary<OrOp>);
+  registry.add("BitwiseXor", importBinary<XorOp>);
   registry.add("Cast", importCast);
+  registry.add("CastLike", importCastLike);
   registry.add("Ceil", importUnary<CeilOp>);
   registry.add("Clip", importClip);
+  registry.add("Cos", importUnary<CosOp>);
+  registry.add("Cosh", importUnary<CoshOp>);
+  registry.add("Det", importUnary<DetOp>);
   registry.add("Div", importBinary<DivOp>);
   registry.add("Equal", importComparison<Predicate::Equal>);
-  registry.add("Erf", importUnary<ErfOp>);
+  registry.add("Erf", importErf);
   registry.add("Exp", importUnary<ExpOp>);
   registry.add("Floor", importUnary<FloorOp>);
   registry.add("Greater", importComparison<Predicate::Greater>);
   registry.add("GreaterOrEqual", importComparison<Predicate::GreaterEqual>);
   registry.add("HardSigmoid", importHardSigmoid);
   registry.add("Identity", importIdentity);
+  registry.add("IsInf", importIsInf);
+  registry.add("IsNaN", importIsNaN);
   registry.add("Less", importComparison<Predicate::Less>);
   registry.add("LessOrEqual", importComparison<Predicate::LessEqual>);
   registry.add("Log", importUnary<LogOp>);
   registry.add("Max", importVariadic<MaxOp>);
+  registry.add("Mean", importMean);
   registry.add("Min", importVariadic<MinOp>);
   registry.add("Mod", importMod);
   registry.add("Mul", importBinary<MulOp>);
@@ -118,12 +246,17 @@ void onnx::registerElementwiseOps(OpRegistry &registry) {
   registry.add("Not", importUnary<NotOp>);
   registry.add("Or", importBinary<OrOp>);
   registry.add("Pow", importPow);
+  registry.add("Reciprocal", importReciprocal);
   registry.add("Relu", importRelu);
   registry.add("Round", importUnary<RoundOp>);
   registry.add("Sigmoid", importUnary<SigmoidOp>);
+  registry.add("Sign", importSign);
+  registry.add("Sin", importUnary<SinOp>);
+  registry.add("Sinh", importUnary<SinhOp>);
   registry.add("Sqrt", importUnary<SqrtOp>);
   registry.add("Sub", importBinary<SubOp>);
   registry.add("Sum", importVariadic<AddOp>);
+  registry.add("Tan", importUnary<TanOp>);
   registry.add("Tanh", importUnary<TanhOp>);
   registry.add("Where", importWhere);
   registry.add("Xor", importBinary<XorOp>);

@@ -1,23 +1,159 @@
 //===- Indexing.cpp -------------------------------------------------------===//
 //
-// Imports ops that pick elements by position.
+// Imports ops that read or write elements by position.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
+template <typename OpT>
 static Value importGather(Node &node) {
   Value input = node.getInput(0);
-  return node.make<GatherOp>(input, node.getInput(1),
-                             node.getAxis(getRank(input), 0));
+  return node.make<OpT>(input, node.getInput(1),
+                        node.getAxis(getRank(input), 0));
+}
+
+/// Takes apart the last axis of `indices`, which must have size `count`.
+static SmallVector<Value> splitCoordinates(Node &node, Value indices,
+                                           int64_t count) {
+  if (count < 1 || count > getRank(node.getInput(0)))
+    node.fail("cannot take " + Twine(count) + " coordinates in " +
+              toString(node.getInput(0).getType()));
+  int64_t last = getRank(indices) - 1;
+  return llvm::map_to_vector(llvm::seq(count), [&](int64_t position) {
+    // The last slice takes all the rest, so that the squeeze checks the size.
+    Value end = node.index(position + 1 < count ? position + 1 : kMaxSize);
+    return node.squeeze(node.slice(indices, last, node.index(position), end),
+                        last);
+  });
+}
+
+static Value getCoordinates(Node &node) {
+  Value indices = node.getInput(1);
+  if (getRank(indices) == 0)
+    node.fail("needs indices of rank 1 or more");
+  return indices;
+}
+
+static Value importGatherND(Node &node) {
+  Value indices = getCoordinates(node);
+  int64_t count = getTensorType(indices).getShape().back();
+  if (ShapedType::isDynamic(count))
+    node.fail("the last size of the indices decides the result's rank, so it "
+              "must be known at compile time");
+  return node.make<GatherNDOp>(node.getInput(0),
+                               splitCoordinates(node, indices, count),
+                               node.getInt("batch_dims", 0));
+}
+
+/// Returns null where updates replace elements.
+static ReductionAttr getCombiner(Node &node) {
+  StringRef name = node.getString("reduction", "none");
+  if (name == "none")
+    return {};
+  auto kind = llvm::StringSwitch<std::optional<Reduction>>(name)
+                  .Case("add", Reduction::Sum)
+                  .Case("mul", Reduction::Product)
+                  .Case("min", Reduction::Min)
+                  .Case("max", Reduction::Max)
+                  .Default(std::nullopt);
+  if (!kind)
+    node.fail("reduction cannot be '" + name + "'");
+  return ReductionAttr::get(node.getContext(), *kind);
+}
+
+static Value importScatterElements(Node &node) {
+  Value input = node.getInput(0);
+  Value indices = node.getInput(1);
+  if (getRank(indices) != getRank(input))
+    node.fail("needs indices of rank " + Twine(getRank(input)) + ", but has " +
+              toString(indices.getType()));
+  return node.make<ScatterElementsOp>(input, indices, node.getInput(2),
+                                      node.getAxis(getRank(input), 0),
+                                      getCombiner(node));
+}
+
+static Value importScatterND(Node &node) {
+  Value input = node.getInput(0);
+  Value indices = getCoordinates(node);
+  Value updates = node.getInput(2);
+  int64_t count = getRank(input) + getRank(indices) - 1 - getRank(updates);
+  return node.make<ScatterNDOp>(input, splitCoordinates(node, indices, count),
+                                updates, getCombiner(node));
+}
+
+template <Reduction Kind>
+static Value importScan(Node &node) {
+  auto scan = [&](Value tensor, int64_t axis) {
+    return node.makeOf<ScanOp>(getElementTypeOrSelf(tensor), Kind, tensor, axis,
+                               node.getInt("exclusive", 0) != 0,
+                               node.getInt("reverse", 0) != 0);
+  };
+  Value input = node.getInput(0);
+  int64_t rank = getRank(input);
+  Value axis = node.unpackSize(node.getInput(1));
+  if (std::optional<int64_t> constant = getConstantIntValue(axis))
+    return scan(input, node.normalizeAxis(*constant, rank));
+
+  // Look up how to see the input as `before x axis x after`, which also checks
+  // the axis.
+  SmallVector<Value> sizes = node.getSizes(input);
+  SmallVector<Value> views;
+  for (int64_t candidate : llvm::seq(rank))
+    views.append({node.getProduct(ArrayRef(sizes).take_front(candidate)),
+                  sizes[candidate],
+                  node.getProduct(ArrayRef(sizes).drop_front(candidate + 1))});
+  Value view = node.make<GatherOp>(node.packSizes(views, {rank, 3}),
+                                   node.packSizes(axis, {}), 0);
+  return node.reshape(scan(node.reshape(input, node.unpackSizes(view)), 1),
+                      sizes);
+}
+
+static Value importRoiAlign(Node &node) {
+  StringRef mode = node.getString("mode", "avg");
+  if (mode != "avg" && mode != "max")
+    node.fail("mode cannot be '" + mode + "'");
+  StringRef coordinates = node.getString(
+      "coordinate_transformation_mode",
+      node.getOpset() >= 16 ? "half_pixel" : "output_half_pixel");
+  if (coordinates != "half_pixel" && coordinates != "output_half_pixel")
+    node.fail("coordinate_transformation_mode cannot be '" + coordinates + "'");
+  SmallVector<int64_t> bins = {node.getInt("output_height", 1),
+                               node.getInt("output_width", 1)};
+  return node.make<RoiAlignOp>(
+      node.getInput(0), node.getInput(1), node.getInput(2), bins,
+      APFloat(node.getFloat("spatial_scale", 1)),
+      mode == "avg" ? Reduction::Mean : Reduction::Max,
+      node.getInt("sampling_ratio", 0), coordinates == "half_pixel");
+}
+
+static Value importMaxRoiPool(Node &node) {
+  Value regions = node.getInput(1);
+  Value one = node.index(1);
+  Value images = node.squeeze(node.slice(regions, 1, node.index(0), one), 1);
+  Value boxes = node.slice(regions, 1, one, node.index(kMaxSize));
+  return node.make<RoiPoolOp>(
+      node.getInput(0), boxes, node.convert(images, node.getI64Type()),
+      node.getInts("pooled_shape"), APFloat(node.getFloat("spatial_scale", 1)));
 }
 
 void onnx::registerIndexingOps(OpRegistry &registry) {
-  registry.add("Gather", importGather);
+  registry.add("CumProd", importScan<Reduction::Product>);
+  registry.add("CumSum", importScan<Reduction::Sum>);
+  registry.add("Gather", importGather<GatherOp>);
+  registry.add("GatherElements", importGather<GatherElementsOp>);
+  registry.add("GatherND", importGatherND);
+  registry.add("MaxRoiPool", importMaxRoiPool);
+  registry.add("RoiAlign", importRoiAlign);
+  registry.add("Scatter", importScatterElements);
+  registry.add("ScatterElements", importScatterElements);
+  registry.add("ScatterND", importScatterND);
 }

@@ -27,6 +27,49 @@ static Value importNonZero(Node &node) {
       node.getI64Type(), node.convert(node.getInput(0), node.getI1Type()));
 }
 
+template <Reduction Kind>
+static Value importArgReduce(Node &node) {
+  Value input = node.getInput(0);
+  int64_t axis = node.getAxis(getRank(input), 0);
+  Value positions =
+      node.makeOf<ArgReduceOp>(node.getI64Type(), Kind, input, axis,
+                               node.getInt("select_last_index", 0) != 0);
+  return node.getInt("keepdims", 1) ? node.unsqueeze(positions, axis)
+                                    : positions;
+}
+
+/// Returns the input and the attribute `axis`; without one, the input is
+/// flattened.
+static std::pair<Value, int64_t> getInputAlongAxis(Node &node) {
+  Value input = node.getInput(0);
+  if (node.hasAttribute("axis"))
+    return {input, node.getAxis(getRank(input))};
+  return {node.reshape(input, node.index(-1)), 0};
+}
+
+static Value importCompress(Node &node) {
+  auto [input, axis] = getInputAlongAxis(node);
+  Value condition = node.getInput(1);
+  if (getRank(condition) != 1)
+    node.fail("needs a condition of rank 1, but has " +
+              toString(condition.getType()));
+  Value kept = node.makeOf<NonZeroOp>(node.getI64Type(), condition);
+  return node.make<GatherOp>(input, node.squeeze(kept, 0), axis);
+}
+
+static SmallVector<Value> importUnique(Node &node) {
+  auto [input, axis] = getInputAlongAxis(node);
+  auto order = llvm::to_vector(llvm::seq(getRank(input)));
+  std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
+  Value slices = axis == 0 ? input : node.make<TransposeOp>(input, order);
+  Type wide = node.getI64Type();
+  SmallVector<Value> results = node.makeResults<UniqueOp>(
+      {wide, wide, wide}, slices, node.getInt("sorted", 1) != 0);
+  results.insert(results.begin(),
+                 node.make<GatherOp>(input, results.front(), axis));
+  return results;
+}
+
 static Value importNonMaxSuppression(Node &node) {
   auto getThreshold = [&](size_t position) {
     return node.hasInput(position)
@@ -39,13 +82,18 @@ static Value importNonMaxSuppression(Node &node) {
       node.hasInput(3)
           ? getThreshold(3)
           : arith::ConstantOp::create(node, node.getF32FloatAttr(0));
-  return node.makeOf<NMSOp>(
-      node.getI64Type(), node.getInput(0), node.getInput(1), limit,
-      iouThreshold, getThreshold(4), node.getInt("center_point_box", 0) != 0);
+  return node.makeOf<NMSOp>(node.getI64Type(), node.getInput(0),
+                            node.getInput(1), limit, iouThreshold,
+                            getThreshold(4), /*labels=*/Value(),
+                            node.getInt("center_point_box", 0) != 0);
 }
 
 void onnx::registerSelectionOps(OpRegistry &registry) {
+  registry.add("ArgMax", importArgReduce<Reduction::Max>);
+  registry.add("ArgMin", importArgReduce<Reduction::Min>);
+  registry.add("Compress", importCompress);
   registry.add("NonMaxSuppression", importNonMaxSuppression);
   registry.add("NonZero", importNonZero);
   registry.add("TopK", importTopK);
+  registry.add("Unique", importUnique);
 }

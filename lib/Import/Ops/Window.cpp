@@ -6,6 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Window.h"
+
 #include "../OpRegistry.h"
 
 using namespace mlir;
@@ -45,38 +47,114 @@ struct WindowAttributes {
 };
 } // namespace
 
-static Value importConv(Node &node) {
-  WindowAttributes window(node);
-  Value result = node.make<ConvOp>(
-      node.getInput(0), node.getInput(1), window.strides, window.dilations,
-      window.pads, window.padding, node.getInt("group", 1));
-  if (!node.hasInput(2))
-    return result;
-  return node.make<AddOp>(
-      result, node.alignWithAxis(node.getInput(2), 1, getRank(result)));
+/// Returns the filter, which must agree with any `kernel_shape`.
+static Value checkFilter(Node &node, Value filter) {
+  if (getRank(filter) >= 2 && node.hasAttribute("kernel_shape") &&
+      failed(
+          verifyCompatibleShape(getTensorType(filter).getShape().drop_front(2),
+                                node.getInts("kernel_shape"))))
+    node.fail("kernel_shape contradicts the filter " +
+              toString(filter.getType()));
+  return filter;
 }
 
-template <Reduction Kind>
-static Value importPool(Node &node) {
+static Value addBias(Node &node, Value result, size_t position) {
+  if (!node.hasInput(position))
+    return result;
+  return node.make<AddOp>(
+      result, node.alignWithAxis(node.getInput(position), 1, getRank(result)));
+}
+
+Value onnx::importConvolution(Node &node, Value input, Value filter) {
   WindowAttributes window(node);
+  return node.make<ConvOp>(input, checkFilter(node, filter), window.strides,
+                           window.dilations, window.pads, window.padding,
+                           node.getInt("group", 1));
+}
+
+static Value importConv(Node &node) {
   Value input = node.getInput(0);
-  return node.makeOf<PoolOp>(getElementTypeOrSelf(input), Kind, input,
+  return addBias(node, importConvolution(node, input, node.getInput(1)), 2);
+}
+
+static Value importConvTranspose(Node &node) {
+  WindowAttributes window(node);
+  size_t axes = getSpatialRank(node);
+  DenseI64ArrayAttr outputSizes;
+  SmallVector<int64_t> shape =
+      node.getInts("output_shape", ArrayRef<int64_t>());
+  if (!shape.empty()) {
+    // Some exporters list the batch and the channels too.
+    outputSizes = node.getDenseI64ArrayAttr(
+        ArrayRef(shape).drop_front(shape.size() == axes + 2 ? 2 : 0));
+    if (window.padding == Padding::Explicit)
+      window.padding = Padding::SameLower;
+  }
+  Value result = node.make<ConvTransposeOp>(
+      node.getInput(0), checkFilter(node, node.getInput(1)), window.strides,
+      window.dilations, window.pads, window.padding,
+      node.getInts("output_padding", SmallVector<int64_t>(axes, 0)),
+      outputSizes, node.getInt("group", 1));
+  return addBias(node, result, 2);
+}
+
+static Value pool(Node &node, Reduction kind, Value input) {
+  WindowAttributes window(node);
+  return node.makeOf<PoolOp>(getElementTypeOrSelf(input), kind, input,
                              node.getInts("kernel_shape"), window.strides,
                              window.dilations, window.pads, window.padding,
                              node.getInt("ceil_mode", 0) != 0,
                              node.getInt("count_include_pad", 0) != 0);
 }
 
-template <Reduction Kind>
-static Value importGlobalPool(Node &node) {
+static Value poolGlobally(Node &node, Reduction kind, Value input) {
   auto axes = llvm::to_vector(llvm::seq<int64_t>(2, 2 + getSpatialRank(node)));
-  return node.reduce(Kind, node.getInput(0), axes, /*keepAxes=*/true);
+  return node.reduce(kind, input, axes, /*keepAxes=*/true);
+}
+
+using Pooling = Value (*)(Node &, Reduction, Value);
+
+template <Pooling Pool, Reduction Kind>
+static Value importPool(Node &node) {
+  return Pool(node, Kind, node.getInput(0));
+}
+
+template <Pooling Pool>
+static Value importLpPool(Node &node) {
+  Type type = getElementTypeOrSelf(node.getInput(0));
+  auto order = static_cast<double>(node.getInt("p", 2));
+  if (order < 1)
+    node.fail("p must be 1 or more");
+  Value sizes =
+      node.make<AbsOp>(node.convert(node.getInput(0), getComputeType(type)));
+  Value sums = Pool(node, Reduction::Sum,
+                    node.make<PowOp>(sizes, node.scalarLike(sizes, order)));
+  return node.convert(
+      order == 2 ? node.make<SqrtOp>(sums)
+                 : node.make<PowOp>(sums, node.scalarLike(sums, 1 / order)),
+      type);
+}
+
+static SmallVector<Value> importMaxPool(Node &node) {
+  Value input = node.getInput(0);
+  SmallVector<Value> results = {pool(node, Reduction::Max, input)};
+  if (!node.hasOutput(1))
+    return results;
+  WindowAttributes window(node);
+  results.push_back(node.makeOf<PoolArgMaxOp>(
+      node.getI64Type(), input, node.getInts("kernel_shape"), window.strides,
+      window.dilations, window.pads, window.padding,
+      node.getInt("ceil_mode", 0) != 0, node.getInt("storage_order", 0) != 0));
+  return results;
 }
 
 void onnx::registerWindowOps(OpRegistry &registry) {
-  registry.add("AveragePool", importPool<Reduction::Mean>);
+  registry.add("AveragePool", importPool<pool, Reduction::Mean>);
   registry.add("Conv", importConv);
-  registry.add("GlobalAveragePool", importGlobalPool<Reduction::Mean>);
-  registry.add("GlobalMaxPool", importGlobalPool<Reduction::Max>);
-  registry.add("MaxPool", importPool<Reduction::Max>);
+  registry.add("ConvTranspose", importConvTranspose);
+  registry.add("GlobalAveragePool", importPool<poolGlobally, Reduction::Mean>);
+  registry.add("GlobalLpPool", importLpPool<poolGlobally>);
+  registry.add("GlobalMaxPool", importPool<poolGlobally, Reduction::Max>);
+  registry.add("LpPool", importLpPool<pool>);
+  registry.add("MaxPool", importMaxPool);
 }

@@ -33,58 +33,85 @@ struct Box {
   float area;
 };
 
-/// The boxes selected so far, laid out so that the overlap test vectorises.
-class Selection {
-public:
-  Selection(const char *site, int64_t capacity)
-      : groups(site, capacity / kLanes + 1) {}
-
-  int64_t size() const { return count; }
-  void clear() { count = 0; }
+/// Some selected boxes of one label, laid out so that the overlap test
+/// vectorises. An unused lane has no area, and so suppresses nothing.
+struct Group {
+  static constexpr int kLanes = 32;
 
   void add(const Box &box) {
-    Group &group = groups[count / kLanes];
-    int64_t lane = count++ % kLanes;
-    // An unused lane has no area, and so suppresses nothing.
-    if (lane == 0)
-      group = {};
     for (int axis : {0, 1}) {
-      group.low[axis][lane] = box.low[axis];
-      group.high[axis][lane] = box.high[axis];
+      low[axis][count] = box.low[axis];
+      high[axis][count] = box.high[axis];
     }
-    group.area[lane] = box.area;
+    area[count++] = box.area;
   }
 
   bool suppresses(const Box &box, float threshold) const {
-    for (int64_t first = 0; first < count; first += kLanes) {
-      const Group &group = groups[first / kLanes];
-      int hits = 0;
-      for (int64_t lane = 0; lane < kLanes; ++lane) {
-        auto getOverlap = [&](int axis) {
-          return std::max(std::min(group.high[axis][lane], box.high[axis]) -
-                              std::max(group.low[axis][lane], box.low[axis]),
-                          0.0F);
-        };
-        float intersection = getOverlap(0) * getOverlap(1);
-        hits += intersection / (group.area[lane] + box.area - intersection) >
-                threshold;
-      }
-      if (hits)
-        return true;
+    int hits = 0;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      auto getOverlap = [&](int axis) {
+        return std::max(std::min(high[axis][lane], box.high[axis]) -
+                            std::max(low[axis][lane], box.low[axis]),
+                        0.0F);
+      };
+      float intersection = getOverlap(0) * getOverlap(1);
+      hits += intersection / (area[lane] + box.area - intersection) > threshold;
     }
-    return false;
+    return hits != 0;
+  }
+
+  float low[2][kLanes];
+  float high[2][kLanes];
+  float area[kLanes];
+  int count;
+  Group *next;
+};
+
+/// The boxes selected so far: a hash table with a list of groups per label.
+class Selection {
+public:
+  Selection(const char *site, int64_t maxBoxes, int64_t maxLabels)
+      : slotCount(2 * maxLabels + 1), slots(site, slotCount),
+        groups(site, maxBoxes / Group::kLanes + maxLabels) {}
+
+  void clear() {
+    std::fill_n(slots.data(), slotCount, Slot());
+    groupCount = 0;
+  }
+
+  /// Adds `box` unless one with its label suppresses it.
+  bool tryAdd(const Box &box, int64_t label, float threshold) {
+    Group **link = &findList(label);
+    for (; *link; link = &(*link)->next) {
+      if ((*link)->suppresses(box, threshold))
+        return false;
+      if ((*link)->count < Group::kLanes)
+        break;
+    }
+    if (!*link)
+      *link = new (&groups[groupCount++]) Group();
+    (*link)->add(box);
+    return true;
   }
 
 private:
-  static constexpr int64_t kLanes = 32;
-  struct Group {
-    float low[2][kLanes];
-    float high[2][kLanes];
-    float area[kLanes];
+  struct Slot {
+    int64_t label;
+    Group *first;
   };
 
+  Group *&findList(int64_t label) {
+    auto place = static_cast<int64_t>(static_cast<uint64_t>(label) % slotCount);
+    while (slots[place].first && slots[place].label != label)
+      place = (place + 1) % slotCount;
+    slots[place].label = label;
+    return slots[place].first;
+  }
+
+  int64_t slotCount;
+  Scratch<Slot> slots;
   Scratch<Group> groups;
-  int64_t count = 0;
+  int64_t groupCount = 0;
 };
 } // namespace
 
@@ -108,7 +135,8 @@ static int64_t rankScores(const float *scores, int64_t count,
 DYNRT_API void dynrt_nms(const char *site, const Tensor *boxes,
                          const Tensor *scores, int64_t limit,
                          float iouThreshold, int64_t hasScoreThreshold,
-                         float scoreThreshold, int64_t centered,
+                         float scoreThreshold, int64_t hasLabels,
+                         const Tensor *labels, int64_t centered,
                          Tensor *result) {
   if (!(iouThreshold >= 0 && iouThreshold <= 1))
     fail(site, "the IoU threshold is " + std::to_string(iouThreshold) +
@@ -121,7 +149,7 @@ DYNRT_API void dynrt_nms(const char *site, const Tensor *boxes,
   using Row = std::array<int64_t, 3>;
   Scratch<Row> rows(site, lines * limit);
   Scratch<Ranked> ranked(site, count);
-  Selection selection(site, limit);
+  Selection selection(site, limit, hasLabels ? limit : 1);
   int64_t rowCount = 0;
   for (int64_t line = 0; line < lines; ++line) {
     int64_t batch = line / classes;
@@ -130,14 +158,14 @@ DYNRT_API void dynrt_nms(const char *site, const Tensor *boxes,
         hasScoreThreshold ? std::optional(scoreThreshold) : std::nullopt,
         ranked.data());
     selection.clear();
-    for (int64_t place = 0; place < candidates && selection.size() < limit;
-         ++place) {
+    int64_t lastRow = rowCount + limit;
+    for (int64_t place = 0; place < candidates && rowCount < lastRow; ++place) {
       int64_t index = ranked[place].index;
-      Box box(boxes->as<float>() + (batch * count + index) * 4, centered);
-      if (selection.suppresses(box, iouThreshold))
-        continue;
-      selection.add(box);
-      rows[rowCount++] = {batch, line % classes, index};
+      int64_t position = batch * count + index;
+      if (selection.tryAdd(Box(boxes->as<float>() + position * 4, centered),
+                           hasLabels ? labels->as<int64_t>()[position] : 0,
+                           iouThreshold))
+        rows[rowCount++] = {batch, line % classes, index};
     }
   }
   result->shape[0] = rowCount;

@@ -31,13 +31,18 @@ static void selectBest(int64_t size, int64_t k, Ranked *best, int64_t capacity,
   std::sort(best, best + k);
 }
 
+/// A result that is not wanted gets its shape, but no elements.
 DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
-                          int64_t axis, int64_t smallest, Tensor *values,
+                          int64_t axis, int64_t smallest, int64_t wantsValues,
+                          int64_t wantsIndices, Tensor *values,
                           Tensor *indices) {
   for (Tensor *result : {values, indices}) {
     std::copy_n(input->shape, input->rank, result->shape);
     result->shape[axis] = k;
-    Context::getCurrent().allocate(site, *result);
+    result->buffer = nullptr;
+    result->data = nullptr;
+    if (result == values ? wantsValues : wantsIndices)
+      Context::getCurrent().allocate(site, *result);
   }
   if (values->count() == 0)
     return;
@@ -60,7 +65,10 @@ DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
       for (int64_t place = 0; place < k; ++place) {
         int64_t index = best[place].index;
         int64_t target = (outer * k + place) * stride + inner;
-        values->as<Bits>()[target] = source[index * stride];
+        if (wantsValues)
+          values->as<Bits>()[target] = source[index * stride];
+        if (!wantsIndices)
+          continue;
         if (indices->elementType == ElementType::Int32)
           indices->as<int32_t>()[target] = static_cast<int32_t>(index);
         else

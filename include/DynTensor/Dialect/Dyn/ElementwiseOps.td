@@ -55,9 +55,21 @@ def Dyn_RoundOp : Dyn_UnaryOp<"round", "Rounds to nearest, ties to even">;
 def Dyn_SqrtOp : Dyn_UnaryOp<"sqrt", "Square root">;
 def Dyn_ExpOp : Dyn_UnaryOp<"exp", "Natural exponential">;
 def Dyn_LogOp : Dyn_UnaryOp<"log", "Natural logarithm">;
+def Dyn_Log1pOp : Dyn_UnaryOp<"log1p", "`log(1 + x)`, accurate near 0">;
 def Dyn_SigmoidOp : Dyn_UnaryOp<"sigmoid", "Logistic function">;
-def Dyn_TanhOp : Dyn_UnaryOp<"tanh", "Hyperbolic tangent">;
 def Dyn_ErfOp : Dyn_UnaryOp<"erf", "Error function">;
+def Dyn_SinOp : Dyn_UnaryOp<"sin", "Sine">;
+def Dyn_CosOp : Dyn_UnaryOp<"cos", "Cosine">;
+def Dyn_TanOp : Dyn_UnaryOp<"tan", "Tangent">;
+def Dyn_AsinOp : Dyn_UnaryOp<"asin", "Inverse sine">;
+def Dyn_AcosOp : Dyn_UnaryOp<"acos", "Inverse cosine">;
+def Dyn_AtanOp : Dyn_UnaryOp<"atan", "Inverse tangent">;
+def Dyn_SinhOp : Dyn_UnaryOp<"sinh", "Hyperbolic sine">;
+def Dyn_CoshOp : Dyn_UnaryOp<"cosh", "Hyperbolic cosine">;
+def Dyn_TanhOp : Dyn_UnaryOp<"tanh", "Hyperbolic tangent">;
+def Dyn_AsinhOp : Dyn_UnaryOp<"asinh", "Inverse hyperbolic sine">;
+def Dyn_AcoshOp : Dyn_UnaryOp<"acosh", "Inverse hyperbolic cosine">;
+def Dyn_AtanhOp : Dyn_UnaryOp<"atanh", "Inverse hyperbolic tangent">;
 
 def Dyn_AddOp : Dyn_BinaryOp<"add", "Addition; integers wrap"> {
   let description = [{
@@ -80,12 +92,25 @@ def Dyn_RemOp : Dyn_BinaryOp<"rem", "Remainder with the dividend's sign"> {
 def Dyn_ModOp : Dyn_BinaryOp<"mod", "Remainder with the divisor's sign"> {
   let description = Dyn_DivOp.description;
 }
-def Dyn_PowOp : Dyn_BinaryOp<"pow", "Power", Dyn_FloatTensor>;
+def Dyn_PowOp : Dyn_BinaryOp<"pow", "Power; integers wrap"> {
+  let description = "A negative power of an integer rounds towards zero.";
+}
 def Dyn_MinOp : Dyn_BinaryOp<"min", "Minimum; NaN if either operand is">;
 def Dyn_MaxOp : Dyn_BinaryOp<"max", "Maximum; NaN if either operand is">;
 def Dyn_AndOp : Dyn_BinaryOp<"and", "Bitwise and", Dyn_BitsTensor>;
 def Dyn_OrOp : Dyn_BinaryOp<"or", "Bitwise or", Dyn_BitsTensor>;
 def Dyn_XorOp : Dyn_BinaryOp<"xor", "Bitwise exclusive or", Dyn_BitsTensor>;
+def Dyn_ShiftLeftOp : Dyn_BinaryOp<"shift_left", "Shifts bits up",
+                                   Dyn_IntegerTensor> {
+  let description = [{
+    The distance counts as unsigned. From the type's width on, it shifts out
+    every bit.
+  }];
+}
+def Dyn_ShiftRightOp : Dyn_BinaryOp<"shift_right",
+    "Shifts bits down, keeping any sign", Dyn_IntegerTensor> {
+  let description = Dyn_ShiftLeftOp.description;
+}
 
 def Dyn_CompareOp : Dyn_ElementwiseOp<"compare",
     [Dyn_SameElementType<["lhs", "rhs"]>]> {
@@ -125,6 +150,19 @@ def Dyn_CastOp : Dyn_ElementwiseOp<"cast"> {
   let arguments = (ins Dyn_Tensor:$input);
   let results = (outs Dyn_Tensor:$result);
   let hasFolder = 1;
+}
+
+def Dyn_BitcastOp : Dyn_ElementwiseOp<"bitcast"> {
+  let summary = "Reads the bits of each element as another type";
+  let description = [{
+    Requires (C2) element types of one width.
+
+    ```mlir
+    %0 = dyn.bitcast %x : tensor<?xf32> -> tensor<?xui32>
+    ```
+  }];
+  let arguments = (ins Dyn_NumberTensor:$input);
+  let results = (outs Dyn_NumberTensor:$result);
 }
 
 #endif // DYNTENSOR_DIALECT_DYN_ELEMENTWISEOPS_TD

@@ -29,6 +29,60 @@ def Dyn_ReduceOp : Dyn_ShapedOp<"reduce", [Dyn_KeepsElementType]> {
       "$kind $input `axes` $axes attr-dict `:` type($input) `->` type($result)";
 }
 
+def Dyn_ArgReduceOp : Dyn_ShapedOp<"arg_reduce"> {
+  let summary = "Finds where the minimum or maximum lies along an axis";
+  let description = [{
+    The axis is dropped. Ties give the first position, or with `last` the last.
+    A NaN beats any number. Requires (C1) `axis < rank(input)`, (C2) `min` or
+    `max`, and (C3) that the axis is not empty.
+
+    ```mlir
+    %0 = dyn.arg_reduce max %x axis 1 : tensor<?x?xf32> -> tensor<?xi64>
+    ```
+  }];
+  let arguments = (ins Dyn_ReductionAttr:$kind, Dyn_NumberTensor:$input,
+                       Dyn_Axis:$axis, UnitAttr:$last);
+  let results = (outs Dyn_IndexTensor:$result);
+  let assemblyFormat = [{
+    $kind $input `axis` $axis (`last` $last^)? attr-dict
+    `:` type($input) `->` type($result)
+  }];
+}
+
+def Dyn_ScanOp : Dyn_ShapedOp<"scan", [Dyn_KeepsElementType]> {
+  let summary = "Combines each element with those before it along an axis";
+  let description = [{
+    `exclusive` leaves the element itself out, and `reverse` starts from the end
+    of the axis. Requires (C1) `axis < rank(input)` and (C2) a kind other than
+    `mean`.
+
+    ```mlir
+    %0 = dyn.scan sum %x axis 0 exclusive : tensor<?xi64> -> tensor<?xi64>
+    ```
+  }];
+  let arguments = (ins Dyn_ReductionAttr:$kind, Dyn_NumberTensor:$input,
+                       Dyn_Axis:$axis, UnitAttr:$exclusive, UnitAttr:$reverse);
+  let results = (outs Dyn_NumberTensor:$result);
+  let assemblyFormat = [{
+    $kind $input `axis` $axis oilist(`exclusive` $exclusive | `reverse` $reverse)
+    attr-dict `:` type($input) `->` type($result)
+  }];
+}
+
+def Dyn_DetOp : Dyn_ShapedOp<"det", [Dyn_KeepsElementType]> {
+  let summary = "Determinant over the last two axes";
+  let description = [{
+    Requires (C1) a rank of 2 or more and (C2) square matrices.
+
+    ```mlir
+    %0 = dyn.det %x : tensor<?x3x3xf32> -> tensor<?xf32>
+    ```
+  }];
+  let arguments = (ins Dyn_FloatTensor:$input);
+  let results = (outs Dyn_FloatTensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
+}
+
 def Dyn_MatMulOp : Dyn_ShapedOp<"matmul",
     [Dyn_SameElementType<["lhs", "rhs", "result"]>]> {
   let summary = "Matrix product over the last two axes";
@@ -47,7 +101,7 @@ def Dyn_MatMulOp : Dyn_ShapedOp<"matmul",
 }
 
 class Dyn_WindowOp<string mnemonic, list<Trait> traits>
-    : Dyn_ShapedOp<mnemonic, [Dyn_KeepsElementType] # traits> {
+    : Dyn_ShapedOp<mnemonic, traits> {
   dag windowArguments = (ins
     DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
     DenseI64ArrayAttr:$pads,
@@ -64,7 +118,7 @@ class Dyn_WindowOp<string mnemonic, list<Trait> traits>
 }
 
 def Dyn_ConvOp : Dyn_WindowOp<"conv",
-    [Dyn_SameElementType<["input", "filter"]>]> {
+    [Dyn_SameElementType<["input", "filter", "result"]>]> {
   let summary = "Convolution over any number of spatial axes";
   let description = [{
     `input` is `batch x channels x spatial...` and `filter` is
@@ -90,7 +144,40 @@ def Dyn_ConvOp : Dyn_WindowOp<"conv",
   }];
 }
 
-def Dyn_PoolOp : Dyn_WindowOp<"pool", []> {
+def Dyn_ConvTransposeOp : Dyn_WindowOp<"conv_transpose",
+    [Dyn_SameElementType<["input", "filter", "result"]>]> {
+  let summary = "Transposed convolution over any number of spatial axes";
+  let description = [{
+    `filter` is `channels x (features / groups) x window...`. Through tap `t`,
+    position `i` of the input adds to position
+    `i * stride + t * dilation - pad` of the result. So `pads` crop the result,
+    while `output_padding` extends it at the end.
+
+    `same_upper` and `same_lower` crop instead to `size * stride`, or to
+    `output_sizes` if those are given, with an odd element taken from the end or
+    from the start. They extend a result that is too small at the end.
+
+    Requires (C1) to (C3) of `dyn.conv`, (C4) spatial axes that are not empty,
+    in the operands and the result, and (C5) that `output_sizes` come with
+    `same_upper` or `same_lower`.
+
+    ```mlir
+    %0 = dyn.conv_transpose %x, %w strides [2] dilations [1] pads [0, 0] output_padding [0]
+        : tensor<?x8x?xf32>, tensor<8x3x2xf32> -> tensor<?x3x?xf32>
+    ```
+  }];
+  let arguments = !con(
+    (ins Dyn_NumberTensor:$input, Dyn_NumberTensor:$filter), windowArguments,
+    (ins DenseI64ArrayAttr:$output_padding,
+         OptionalAttr<DenseI64ArrayAttr>:$output_sizes,
+         DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups));
+  let assemblyFormat = "$input `,` $filter" # windowFormat # [{
+    `output_padding` $output_padding (`output_sizes` $output_sizes^)?
+    (`groups` $groups^)? attr-dict `:` type(operands) `->` type($result)
+  }];
+}
+
+def Dyn_PoolOp : Dyn_WindowOp<"pool", [Dyn_KeepsElementType]> {
   let summary = "Combines the elements under a sliding window";
   let description = [{
     The window moves as in `dyn.conv`, under the same constraints. Padding takes
@@ -107,6 +194,27 @@ def Dyn_PoolOp : Dyn_WindowOp<"pool", []> {
          DenseI64ArrayAttr:$window), windowArguments,
     (ins UnitAttr:$ceil_mode, UnitAttr:$count_padding));
   let assemblyFormat = "$kind $input `window` $window" # windowFormat # [{
+    attr-dict `:` type($input) `->` type($result)
+  }];
+}
+
+def Dyn_PoolArgMaxOp : Dyn_WindowOp<"pool_argmax", []> {
+  let summary = "Finds the element that `dyn.pool max` picks from each window";
+  let description = [{
+    Gives the element's row-major position in the whole input; with
+    `column_major`, the spatial axes count in reverse order. Ties give the
+    first tap, and a window that holds only padding gives -1.
+
+    ```mlir
+    %0 = dyn.pool_argmax %x window [2] strides [2] dilations [1] pads [0, 0]
+        : tensor<?x8x?xf32> -> tensor<?x8x?xi64>
+    ```
+  }];
+  let arguments = !con(
+    (ins Dyn_NumberTensor:$input, DenseI64ArrayAttr:$window), windowArguments,
+    (ins UnitAttr:$ceil_mode, UnitAttr:$column_major));
+  let results = (outs RankedTensorOf<[I64]>:$result);
+  let assemblyFormat = "$input `window` $window" # windowFormat # [{
     attr-dict `:` type($input) `->` type($result)
   }];
 }

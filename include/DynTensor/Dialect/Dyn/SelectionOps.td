@@ -64,7 +64,30 @@ def Dyn_NonZeroOp : Dyn_DataDependentOp<"nonzero"> {
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
 }
 
-def Dyn_NMSOp : Dyn_DataDependentOp<"nms"> {
+def Dyn_UniqueOp : Dyn_DataDependentOp<"unique"> {
+  let summary = "Finds the distinct slices along the first axis";
+  let description = [{
+    `firsts` holds the position at which each distinct slice first occurs, and
+    `counts` how often it does. `inverse` gives, for each slice of the input,
+    its place in those lists. They are in order of occurrence, or with `sorted`
+    in lexicographic order. All NaNs are one value, above any number. Requires
+    (C1) a rank of 1 or more.
+
+    ```mlir
+    %firsts, %inverse, %counts = dyn.unique %x sorted
+        : tensor<9xf32> -> tensor<?xi64>, tensor<9xi64>, tensor<?xi64>
+    ```
+  }];
+  let arguments = (ins Dyn_Tensor:$input, UnitAttr:$sorted);
+  let results = (outs RankedTensorOf<[I64]>:$firsts,
+                      RankedTensorOf<[I64]>:$inverse,
+                      RankedTensorOf<[I64]>:$counts);
+  let assemblyFormat = [{
+    $input (`sorted` $sorted^)? attr-dict `:` type($input) `->` type(results)
+  }];
+}
+
+def Dyn_NMSOp : Dyn_DataDependentOp<"nms", [AttrSizedOperandSegments]> {
   let summary = "Greedy non-maximum suppression";
   let description = [{
     `boxes` is `batch x count x 4`: two opposite corners, or with `centered` a
@@ -73,6 +96,9 @@ def Dyn_NMSOp : Dyn_DataDependentOp<"nms"> {
     to worst, ties by lower index. Each is selected unless its intersection over
     union with a selected one exceeds `iou_threshold`, until there are `limit`.
     A NaN score is never selected. The result's rows are `[batch, class, box]`.
+
+    With `labels`, of `batch x count`, a box is suppressed only by one that has
+    the same label.
 
     Requires (C1) ranks of 3, (C2) sizes that agree, and (C3)
     `0 <= iou_threshold <= 1`.
@@ -85,11 +111,13 @@ def Dyn_NMSOp : Dyn_DataDependentOp<"nms"> {
   let arguments = (ins RankedTensorOf<[F32]>:$boxes,
                        RankedTensorOf<[F32]>:$scores, Index:$limit,
                        F32:$iou_threshold, Optional<F32>:$score_threshold,
+                       Optional<RankedTensorOf<[I64]>>:$labels,
                        UnitAttr:$centered);
   let results = (outs RankedTensorOf<[I64]>:$result);
   let assemblyFormat = [{
     $boxes `,` $scores `limit` $limit `iou_threshold` $iou_threshold
-    (`score_threshold` $score_threshold^)? (`centered` $centered^)? attr-dict
+    (`score_threshold` $score_threshold^)? (`centered` $centered^)?
+    (`labels` `(` $labels^ `:` type($labels) `)`)? attr-dict
     `:` type($boxes) `,` type($scores) `->` type($result)
   }];
 }
