@@ -25,7 +25,8 @@ using namespace mlir::dyn;
 
 static bool isCounted(Value value) {
   return isa<TensorType, ArrayType>(value.getType()) &&
-         !matchPattern(value, m_Constant());
+         !matchPattern(value, m_Constant()) &&
+         !value.getDefiningOp<dynrt::PlaceholderOp>();
 }
 
 /// Returns true if the user takes a reference, rather than borrowing one.
@@ -33,6 +34,9 @@ static bool consumes(OpOperand &use) {
   Operation *user = use.getOwner();
   if (auto call = dyn_cast<dynrt::CallOp>(user))
     return use.getOperandNumber() < call.getConsumed();
+  if (auto launch = dyn_cast<dynrt::LaunchOp>(user))
+    return llvm::is_contained(
+        llvm::make_pointer_range(launch.getDestinationMutable()), &use);
   return user->hasTrait<mlir::OpTrait::IsTerminator>() ||
          isa<scf::ForOp, scf::WhileOp, dynrt::ViewOp, tensor::CastOp,
              ArrayCastOp>(user);

@@ -9,6 +9,7 @@
 #ifndef DYNTENSOR_CONVERSION_PASSES_TD
 #define DYNTENSOR_CONVERSION_PASSES_TD
 
+include "DynTensor/Conversion/RuntimePasses.td"
 include "mlir/Pass/PassBase.td"
 
 def EmitEntryPointPass : Pass<"dyn-emit-entry-point", "::mlir::ModuleOp"> {

@@ -16,5 +16,7 @@ using namespace mlir::dyn;
 void dyn::addLoopOptimizations(OpPassManager &manager) {}
 
 void dyn::addMemoryManagement(OpPassManager &functions) {
+  functions.addPass(createInsertPollsPass());
+  functions.addPass(createPlaceResultsPass());
   functions.addPass(createCountReferencesPass());
 }

@@ -49,6 +49,43 @@ struct LowerCheck final : RuntimePattern<dynrt::CheckOp> {
   }
 };
 
+struct LowerPoll final : RuntimePattern<dynrt::PollOp> {
+  using RuntimePattern::RuntimePattern;
+
+  /// A power of two.
+  static constexpr int64_t kPeriod = 4096;
+
+  LogicalResult
+  matchAndRewrite(dynrt::PollOp op, OpAdaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    RuntimeBuilder runtime = getRuntime(rewriter, op);
+    Location loc = op.getLoc();
+    Value counter = runtime.getCounter();
+    Value count = LLVM::AddOp::create(
+        rewriter, loc,
+        LLVM::LoadOp::create(rewriter, loc, rewriter.getI64Type(), counter),
+        runtime.getWord(1));
+    LLVM::StoreOp::create(rewriter, loc, count, counter);
+    Value isDue = LLVM::ICmpOp::create(
+        rewriter, loc, LLVM::ICmpPredicate::eq,
+        LLVM::AndOp::create(rewriter, loc, count, runtime.getWord(kPeriod - 1)),
+        runtime.getWord(0));
+
+    Block *before = op->getBlock();
+    Block *after = rewriter.splitBlock(before, op->getIterator());
+    Block *due = rewriter.createBlock(after);
+    runtime.call("poll", runtime.getSite());
+    LLVM::BrOp::create(rewriter, loc, after);
+
+    rewriter.setInsertionPointToEnd(before);
+    LLVM::CondBrOp::create(rewriter, loc, isDue, due, ValueRange(), after,
+                           ValueRange(),
+                           std::pair<uint32_t, uint32_t>(1, kPeriod));
+    rewriter.eraseOp(op);
+    return success();
+  }
+};
+
 struct LowerCall final : RuntimePattern<dynrt::CallOp> {
   using RuntimePattern::RuntimePattern;
 
@@ -111,7 +148,9 @@ struct LowerCall final : RuntimePattern<dynrt::CallOp> {
                         {}};
       for (int64_t axis : llvm::seq(tensor.getRank()))
         parts.sizes.push_back(
-            load(slot, FirstSizeWord + axis, rewriter.getI64Type()));
+            tensor.isDynamicDim(axis)
+                ? load(slot, FirstSizeWord + axis, rewriter.getI64Type())
+                : runtime.getWord(tensor.getDimSize(axis)));
       results.push_back(runtime.pack(parts, tensor));
     }
     rewriter.replaceOp(op, results);
@@ -126,7 +165,10 @@ struct LowerLaunch final : RuntimePattern<dynrt::LaunchOp> {
   matchAndRewrite(dynrt::LaunchOp op, OpAdaptor adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     RuntimeBuilder runtime = getRuntime(rewriter, op);
-    TensorParts result = runtime.allocate(op.getType(), adaptor.getSizes());
+    Value destination = adaptor.getDestination();
+    TensorParts result =
+        destination ? runtime.unpack(destination, op.getType())
+                    : runtime.allocate(op.getType(), adaptor.getSizes());
     SmallVector<Value> closure = {result.data};
     for (auto [type, value] : llvm::zip_equal(op.getArguments().getTypes(),
                                               adaptor.getArguments())) {
@@ -162,7 +204,7 @@ struct LowerReferenceCount final : RuntimePattern<OpT> {
 void dyn::populateCallsToLLVMPatterns(const LLVMTypeConverter &converter,
                                       RuntimeModule &module,
                                       RewritePatternSet &patterns) {
-  patterns.add<LowerCheck, LowerCall, LowerLaunch,
+  patterns.add<LowerCheck, LowerPoll, LowerCall, LowerLaunch,
                LowerReferenceCount<dynrt::RetainOp>,
                LowerReferenceCount<dynrt::ReleaseOp>>(converter, module);
 }

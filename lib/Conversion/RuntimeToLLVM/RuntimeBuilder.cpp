@@ -109,6 +109,19 @@ Value RuntimeBuilder::spill(ValueRange values) {
   return frame;
 }
 
+Value RuntimeBuilder::getCounter() {
+  Region *body = builder.getInsertionBlock()->getParent();
+  Value &counter = module.counters[body->getParentOp()];
+  if (!counter) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToStart(&body->front());
+    counter = LLVM::AllocaOp::create(builder, loc, getPointerType(),
+                                     builder.getI64Type(), getWord(1));
+    LLVM::StoreOp::create(builder, loc, getWord(0), counter);
+  }
+  return counter;
+}
+
 Value RuntimeBuilder::call(StringRef name, ValueRange arguments, Type result) {
   std::string symbol = ("dynrt_" + name).str();
   auto function = module.symbols.lookup<LLVM::LLVMFuncOp>(symbol);

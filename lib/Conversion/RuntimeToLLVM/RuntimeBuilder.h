@@ -22,6 +22,8 @@ struct RuntimeModule {
   DenseMap<Attribute, LLVM::GlobalOp> globals;
   /// Per function, the stack memory through which all its calls pass arguments.
   DenseMap<Operation *, LLVM::AllocaOp> frames;
+  /// Per function, the word in which all its polls count.
+  DenseMap<Operation *, Value> counters;
 };
 
 /// A tensor, taken apart.
@@ -63,6 +65,8 @@ public:
   Value getFrame(int64_t words);
   /// Stores `values` in a frame, one per word.
   Value spill(ValueRange values);
+  /// Returns the address of a word that is 0 on entry to the function.
+  Value getCounter();
 
   /// Calls `dynrt_<name>`, which it declares if need be.
   Value call(StringRef name, ValueRange arguments, Type result = {});

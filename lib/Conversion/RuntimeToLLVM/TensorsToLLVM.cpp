@@ -63,6 +63,20 @@ struct LowerEmpty final : RuntimePattern<tensor::EmptyOp> {
   }
 };
 
+struct LowerPlaceholder final : RuntimePattern<dynrt::PlaceholderOp> {
+  using RuntimePattern::RuntimePattern;
+
+  LogicalResult
+  matchAndRewrite(dynrt::PlaceholderOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    RuntimeBuilder runtime = getRuntime(rewriter, op);
+    Value null = runtime.getNull();
+    rewriter.replaceOp(
+        op, runtime.pack({null, null, adaptor.getSizes()}, op.getType()));
+    return success();
+  }
+};
+
 struct LowerFromElements final : RuntimePattern<tensor::FromElementsOp> {
   using RuntimePattern::RuntimePattern;
 
@@ -182,7 +196,7 @@ void dyn::populateTensorToLLVMPatterns(const LLVMTypeConverter &converter,
                                        RuntimeModule &module,
                                        RewritePatternSet &patterns) {
   patterns.add<LowerConstant<arith::ConstantOp>, LowerConstant<ConstantOp>,
-               LowerEmpty, LowerFromElements, LowerExtract, LowerDim,
-               LowerCast<tensor::CastOp>, LowerCast<ArrayCastOp>, LowerView>(
-      converter, module);
+               LowerEmpty, LowerPlaceholder, LowerFromElements, LowerExtract,
+               LowerDim, LowerCast<tensor::CastOp>, LowerCast<ArrayCastOp>,
+               LowerView>(converter, module);
 }

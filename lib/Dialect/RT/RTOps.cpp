@@ -53,12 +53,18 @@ LogicalResult CheckOp::canonicalize(CheckOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-LogicalResult ViewOp::verify() {
-  if (static_cast<int64_t>(getSizes().size()) != getType().getRank())
-    return emitOpError("needs ")
-           << getType().getRank() << " sizes, but has " << getSizes().size();
+template <typename OpT>
+static LogicalResult verifySizes(OpT op) {
+  int64_t rank = op.getType().getRank();
+  if (static_cast<int64_t>(op.getSizes().size()) != rank)
+    return op.emitOpError("needs ")
+           << rank << " sizes, but has " << op.getSizes().size();
   return success();
 }
+
+LogicalResult ViewOp::verify() { return verifySizes(*this); }
+
+LogicalResult PlaceholderOp::verify() { return verifySizes(*this); }
 
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
   auto kernel = symbolTable.lookupNearestSymbolFrom<FunctionOpInterface>(

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
+#include <utility>
 
 using namespace dyntensor;
 
@@ -67,17 +68,34 @@ Context &Context::getCurrent() {
   return *new Context(systemHost, nullptr);
 }
 
-Buffer *Context::allocate(const char *site, size_t bytes) {
-  Block block = bytes <= kMaxBytes
-                    ? host.allocate(host.state, sizeof(Buffer) + bytes)
-                    : Block{};
+Buffer *Context::tryAllocate(size_t bytes) {
+  if (bytes > kMaxBytes)
+    return nullptr;
+  bytes += sizeof(Buffer);
+  uint8_t list = 0;
+  if (bytes <= size_t(1) << kLastFreeList) {
+    list = 64 - __builtin_clzll(bytes - 1);
+    bytes = size_t(1) << list;
+    if (Buffer *free = freeLists[list]) {
+      freeLists[list] = free->nextFree;
+      return new (free)
+          Buffer{free->blockBytes, free->previous, free->next, list};
+    }
+  }
+  Block block = host.allocate(host.state, bytes);
   if (!block.address)
-    fail(site, "cannot allocate " + std::to_string(bytes) + " bytes");
-  auto *buffer = new (block.address) Buffer{block.bytes, 1, 0, newest, nullptr};
+    return nullptr;
+  auto *buffer = new (block.address) Buffer{block.bytes, newest, nullptr, list};
   if (newest)
     newest->next = buffer;
   newest = buffer;
   return buffer;
+}
+
+Buffer *Context::allocate(const char *site, size_t bytes) {
+  if (Buffer *buffer = tryAllocate(bytes))
+    return buffer;
+  fail(site, "cannot allocate " + std::to_string(bytes) + " bytes");
 }
 
 static size_t computeBytes(const char *site, size_t elementBytes, int64_t rank,
@@ -97,10 +115,12 @@ static size_t computeBytes(const char *site, size_t elementBytes, int64_t rank,
   return isEmpty ? 0 : bytes;
 }
 
+size_t Tensor::computeBytes(const char *site) const {
+  return ::computeBytes(site, getByteSize(elementType), rank, shape);
+}
+
 void Context::allocate(const char *site, Tensor &tensor) {
-  tensor.buffer =
-      allocate(site, computeBytes(site, getByteSize(tensor.elementType),
-                                  tensor.rank, tensor.shape));
+  tensor.buffer = allocate(site, tensor.computeBytes(site));
   tensor.data = tensor.buffer->getData();
 }
 
@@ -109,6 +129,10 @@ void Context::release(Buffer *buffer) {
     return;
   for (int64_t item = 0; item < buffer->itemCount; ++item)
     release(buffer->getItems()[item].buffer);
+  if (buffer->freeList) {
+    buffer->nextFree = std::exchange(freeLists[buffer->freeList], buffer);
+    return;
+  }
   disown(buffer);
   host.release(host.state, {buffer, buffer->blockBytes});
 }

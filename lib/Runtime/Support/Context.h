@@ -11,6 +11,7 @@
 
 #include "DynTensor/Runtime/Signature.h"
 
+#include <array>
 #include <stdexcept>
 
 /// Marks a function that generated code calls. Those that can fail take a
@@ -24,11 +25,18 @@ struct Tensor;
 /// The header of a block that holds elements, or the items of an array.
 struct alignas(kBlockAlignment) Buffer {
   size_t blockBytes;
-  int64_t references;
-  /// The number of tensors that an array holds; 0 for elements.
-  int64_t itemCount;
   Buffer *previous;
   Buffer *next;
+  /// The list of the context that takes the buffer when it is free, or 0.
+  uint8_t freeList;
+  /// Whether an array holds one `PackedItems`, rather than a tensor per item.
+  bool isPacked = false;
+  int64_t references = 1;
+  /// The number of tensors that the buffer starts with; 0 for elements.
+  int64_t itemCount = 0;
+  /// Where the bytes begin that no tensor views, if the buffer may grow.
+  size_t usedBytes = SIZE_MAX;
+  Buffer *nextFree = nullptr;
 
   void *getData() { return this + 1; }
   Tensor *getItems() { return static_cast<Tensor *>(getData()); }
@@ -49,6 +57,8 @@ struct Tensor {
   int64_t count(int64_t begin, int64_t end) const;
   int64_t count() const { return count(0, rank); }
   size_t getBytes() const { return count() * getByteSize(elementType); }
+  /// The same for a shape that may be impossible, on which it fails.
+  size_t computeBytes(const char *site) const;
   std::string formatShape() const {
     return dyntensor::formatShape(shape, rank);
   }
@@ -76,6 +86,8 @@ public:
   const Host &getHost() const { return host; }
   ValueView getInput(int64_t index) const { return inputs[index]; }
 
+  /// Returns null if there is no memory.
+  Buffer *tryAllocate(size_t bytes);
   Buffer *allocate(const char *site, size_t bytes);
   /// Gives `tensor` storage for its shape and element type.
   void allocate(const char *site, Tensor &tensor);
@@ -88,10 +100,16 @@ public:
   void disown(Buffer *buffer);
 
 private:
+  /// Blocks of up to this power of two serve the call again once they are free,
+  /// so that the steps of a loop do not go to the host.
+  static constexpr unsigned kLastFreeList = 16;
+
   const Host &host;
   const ValueView *inputs;
   Context *outer;
+  /// The end of a list of all buffers, free or not.
   Buffer *newest = nullptr;
+  std::array<Buffer *, kLastFreeList + 1> freeLists{};
 };
 
 } // namespace dyntensor

@@ -7,7 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Context.h"
+#include "Arrays.h"
 
 #include <algorithm>
 
@@ -16,9 +16,6 @@ using namespace dyntensor;
 // Defined by `dyn-emit-entry-point`.
 extern "C" const char dynrt_model_signature[];
 extern "C" void dynrt_model_main();
-
-DYNRT_API void dynrt_array_append(const char *site, Buffer *array,
-                                  const Tensor *item, Buffer **result);
 
 static void checkInput(const ValueSpec &spec, const TensorView &tensor) {
   auto reject = [&](const std::string &expected, const std::string &found) {
@@ -82,10 +79,8 @@ DYNRT_API void dynrt_input_array(const char *site, int64_t index,
                                  Buffer **result) {
   ValueView input = Context::getCurrent().getInput(index);
   *result = nullptr;
-  for (int64_t item = 0; item < input.count; ++item) {
-    Tensor tensor = borrow(input.tensors[item]);
-    dynrt_array_append(site, *result, &tensor, result);
-  }
+  for (int64_t item = 0; item < input.count; ++item)
+    *result = appendItem(site, *result, borrow(input.tensors[item]));
 }
 
 /// Makes `tensor` the only user of a buffer that is not much larger than it, so
@@ -129,10 +124,8 @@ DYNRT_API void dynrt_output_tensor(const char *site, const Tensor *tensor) {
 
 DYNRT_API void dynrt_output_array(const char *site, Buffer *array) {
   std::vector<Tensor> items;
-  if (array)
-    items.assign(array->getItems(), array->getItems() + array->itemCount);
-  for (const Tensor &item : items)
-    Context::retain(item.buffer);
+  for (int64_t index = 0; index < getItemCount(array); ++index)
+    Context::retain(items.emplace_back(getItem(array, index)).buffer);
   Context::getCurrent().release(array);
   addOutput(site, std::move(items));
 }

@@ -86,6 +86,21 @@ def RT_ViewOp : RT_Op<"view", [NoMemoryEffect,
   let hasVerifier = 1;
 }
 
+def RT_PlaceholderOp : RT_Op<"placeholder", [Pure]> {
+  let summary = "A tensor that has sizes but no elements";
+  let description = [{
+    Tells a function of the runtime what to make room for.
+
+    ```mlir
+    %0 = dynrt.placeholder [%n, %c4] : tensor<?x4xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$sizes);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "` ` `[` $sizes `]` attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
 def RT_LaunchOp : RT_Op<"launch", [NoMemoryEffect, AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel, on several threads if that pays";
@@ -95,17 +110,43 @@ def RT_LaunchOp : RT_Op<"launch", [NoMemoryEffect, AttrSizedOperandSegments,
     `parts`: it is to do that share of its work. `work` estimates the whole, in
     scalar operations.
 
+    With `into`, the result is that tensor, which has those sizes, which the op
+    consumes and whose elements nothing else reads.
+
     ```mlir
     %1 = dynrt.launch @relu(%x, %n) [%n] work %n : (tensor<?xf32>, index) -> tensor<?xf32>
     ```
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<AnyType>:$arguments,
-                       Variadic<Index>:$sizes, Index:$work);
+                       Variadic<Index>:$sizes, Index:$work,
+                       Optional<AnyRankedTensor>:$destination);
   let results = (outs AnyRankedTensor:$result);
+  let builders = [
+    OpBuilder<(ins "::mlir::Type":$type, "::mlir::StringAttr":$kernel,
+                   "::mlir::ValueRange":$arguments, "::mlir::ValueRange":$sizes,
+                   "::mlir::Value":$work), [{
+      build($_builder, $_state, type, ::mlir::FlatSymbolRefAttr::get(kernel),
+            arguments, sizes, work, ::mlir::Value());
+    }]>
+  ];
   let assemblyFormat = [{
-    $kernel `(` $arguments `)` ` ` `[` $sizes `]` `work` $work attr-dict
+    $kernel `(` $arguments `)` ` ` `[` $sizes `]` `work` $work
+    (`into` `(` $destination^ `:` type($destination) `)`)? attr-dict
     `:` functional-type($arguments, $result)
   }];
+}
+
+def RT_PollOp : RT_Op<"poll"> {
+  let summary = "Ends the call if the host wants it to stop";
+  let description = [{
+    Stands in a loop of scalar code, so it only counts down, and calls the
+    runtime once in thousands of times.
+
+    ```mlir
+    dynrt.poll
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
 }
 
 def RT_RetainOp : RT_Op<"retain"> {

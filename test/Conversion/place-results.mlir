@@ -1,0 +1,44 @@
+// RUN: dyn-opt %s --dyn-place-results | FileCheck %s
+
+!row = tensor<?xf32>
+!list = !dyn.array<!row>
+
+func.func private @kernel(memref<?xf32>, memref<?xf32>, index, index)
+
+// CHECK-LABEL: func.func @step_is_written_into_the_array(
+//       CHECK:   %[[LOOP:.+]]:2 = scf.for {{.+}} iter_args(%[[STATE:.+]] = %{{.+}}, %[[LIST:.+]] = %{{.+}})
+//       CHECK:     %[[SHAPE:.+]] = dynrt.placeholder
+//       CHECK:     %[[ROOM:.+]]:2 = dynrt.call "array_append_blank"(%[[LIST]], %[[SHAPE]])
+//       CHECK:     %[[NEXT:.+]] = dynrt.launch @kernel(%[[STATE]]) {{.+}} into(%[[ROOM]]#1 :
+//       CHECK:     scf.yield %[[NEXT]], %[[ROOM]]#0
+//       CHECK:   %[[LAST:.+]] = dynrt.call "detach"(%[[LOOP]]#0)
+//       CHECK:   return %[[LAST]], %[[LOOP]]#1
+func.func @step_is_written_into_the_array(%x: !row, %empty: !list, %n: index) -> (!row, !list) {
+  %0:2 = scf.for %i = %n to %n step %n iter_args(%state = %x, %list = %empty) -> (!row, !list) {
+    %next = dynrt.launch @kernel(%state) [%n] work %n : (!row) -> !row
+    dynrt.call "read"(%next) : (!row) -> ()
+    %longer = dynrt.call "array_append"(%list, %next) {consumed = 1 : i32} : (!list, !row) -> !list
+    scf.yield %next, %longer : !row, !list
+  }
+  return %0#0, %0#1 : !row, !list
+}
+
+// CHECK-LABEL: func.func @launch_moves_past_the_checks(
+//  CHECK-NEXT:   dynrt.check
+//       CHECK:   dynrt.call "extend_blank"
+//  CHECK-NEXT:   dynrt.launch {{.+}} into(
+func.func @launch_moves_past_the_checks(%x: !row, %n: index, %fits: i1) -> !row {
+  %rows = dynrt.launch @kernel(%x) [%n] work %n : (!row) -> !row
+  dynrt.check %fits, "does not fit"()
+  %0 = dynrt.call "extend"(%x, %rows) {consumed = 1 : i32} : (!row, !row) -> !row
+  return %0 : !row
+}
+
+// CHECK-LABEL: func.func @array_is_made_from_the_item(
+//   CHECK-NOT:   into
+func.func @array_is_made_from_the_item(%x: !row, %n: index) -> !list {
+  %item = dynrt.launch @kernel(%x) [%n] work %n : (!row) -> !row
+  %list = dynrt.call "cut"(%item) : (!row) -> !list
+  %0 = dynrt.call "array_append"(%list, %item) {consumed = 1 : i32} : (!list, !row) -> !list
+  return %0 : !list
+}
