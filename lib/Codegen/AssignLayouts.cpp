@@ -23,10 +23,10 @@ using namespace mlir;
 using namespace mlir::dyn;
 
 /// In the units of `estimateCost`: a read of weights that will be packed, a
-/// read of a transposed copy, and one element of making such a copy.
+/// read of a transposed copy, and one vector of making such a copy.
 static constexpr double kPackedReadCost = 0.75;
 static constexpr double kCopiedReadCost = 1.5;
-static constexpr double kTransposeCost = 1;
+static constexpr double kTransposeCost = 8;
 
 /// Returns the order of axes that has `axis` last.
 static SmallVector<int64_t> getOrder(int64_t rank, int64_t axis) {
@@ -157,7 +157,7 @@ private:
       double cost = estimateCost(body, kernel.getIndex(axis), shape[axis],
                                  target, getReadCost);
       if (escapes && axis != innermost)
-        cost += kTransposeCost;
+        cost += kTransposeCost / static_cast<double>(target.getLanes(32));
       if (cost < bestCost) {
         best = axis;
         bestCost = cost;

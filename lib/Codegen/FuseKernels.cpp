@@ -194,9 +194,12 @@ public:
     if (isView(producer) || shouldInline(producer, reads)) {
       for (tensor::ExtractOp read : reads) {
         Kernel consumer = Kernel::getEnclosing(read);
-        // The costly op is the one to name in errors and profiles.
+        // Errors and profiles name the costly op first.
+        SmallVector<Location> sources = {consumer->getLoc(),
+                                         producer->getLoc()};
         if (hasLoops(producer))
-          consumer->setLoc(producer->getLoc());
+          std::swap(sources.front(), sources.back());
+        consumer->setLoc(FusedLoc::get(consumer->getContext(), sources));
         OpBuilder builder(read);
         read.replaceAllUsesWith(
             producer.inlineElement(builder, read.getIndices()));

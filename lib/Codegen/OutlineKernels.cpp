@@ -27,6 +27,8 @@ using namespace mlir::dyn;
 
 /// What moving an element to or from memory counts as, in scalar operations.
 static constexpr int64_t kMemoryWork = 6;
+/// What fetching a weight counts as.
+static constexpr int64_t kWeightWork = 6;
 static constexpr size_t kMaxSelectors = 2;
 
 static MemRefType getFlatType(Type tensor) {
@@ -121,6 +123,14 @@ static Value buildWork(ImplicitLocOpBuilder &builder, Block &block,
       work, arith::ConstantIndexOp::create(builder, fixed));
 }
 
+static int64_t countPackedWeights(Kernel kernel) {
+  int64_t count = 0;
+  for (tensor::ExtractOp read : kernel.getReads())
+    if (read->hasAttr(kPaddedAttrName))
+      count += read.getTensor().getType().getNumElements();
+  return count;
+}
+
 namespace {
 /// Builds the function for one kernel. Its loop refers to the values around the
 /// kernel at first, and those then become its arguments.
@@ -164,6 +174,16 @@ public:
     for (auto [axis, size] : llvm::enumerate(sizeValues))
       if (!llvm::is_contained(selectors, static_cast<int64_t>(axis)))
         work = host.createOrFold<arith::MulIOp>(size, work);
+    // Weights come from memory however few rows use them. No work means no
+    // result.
+    Value minimum = arith::ConstantIndexOp::create(
+        host, countPackedWeights(kernel) * kWeightWork);
+    work = host.createOrFold<arith::AddIOp>(
+        work,
+        host.createOrFold<arith::MinUIOp>(
+            minimum,
+            host.createOrFold<arith::MulIOp>(
+                work, arith::ConstantIndexOp::create(host, kWeightWork))));
     kernel->replaceAllUsesWith(dynrt::LaunchOp::create(
         host, kernel.getType(), function, arguments, sizeValues, work));
     kernel.erase();

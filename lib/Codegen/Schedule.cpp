@@ -9,6 +9,7 @@
 #include "Schedule.h"
 
 #include "Kernel.h"
+#include "VectorBuilder.h"
 #include "VectorCost.h"
 
 using namespace mlir;
@@ -20,6 +21,8 @@ static constexpr int64_t kMaxTileHeight = 12;
 static constexpr int64_t kTileVectors[] = {4, 3, 2, 1};
 /// How many tiles reuse a panel of weights while it is in the cache.
 static constexpr int64_t kTilesPerPanel = 8;
+/// A transposition needs a cache line per column until it has used all of it.
+static constexpr int64_t kTransposedColumnsPerTask = 128;
 /// The instructions that make a part of a row worth a task of its own.
 static constexpr int64_t kTaskCost = int64_t(1) << 15;
 
@@ -88,6 +91,23 @@ static std::optional<unsigned> findSharingAxis(scf::ParallelOp loop,
   return std::nullopt;
 }
 
+/// Returns an axis along which a load that is strided along the columns is
+/// contiguous.
+static std::optional<unsigned> findTransposedAxis(scf::ParallelOp loop,
+                                                  Variation &columns) {
+  Block &body = *loop.getBody();
+  for (unsigned axis : llvm::reverse(llvm::seq(loop.getNumLoops() - 1))) {
+    Variation rows(body, body.getArgument(axis));
+    if (getConstantIntValue(loop.getUpperBound()[axis])
+                .value_or(kAssumedSize) >= kTransposedRows &&
+        llvm::any_of(body.getOps<memref::LoadOp>(), [&](memref::LoadOp load) {
+          return isTransposedLoad(load, rows, columns);
+        }))
+      return axis;
+  }
+  return std::nullopt;
+}
+
 static SmallVector<int64_t> chooseHeights(int64_t tallest, int64_t rows) {
   if (ShapedType::isDynamic(rows)) {
     SmallVector<int64_t> heights = {tallest, std::max<int64_t>(tallest / 3, 2),
@@ -142,6 +162,17 @@ Schedule Schedule::choose(scf::ParallelOp loop, const Target &target) {
   if (!hasRowLoops)
     schedule.columnsPerTask = static_cast<int64_t>(llvm::alignTo(
         1 + kTaskCost / (1 + getArithmeticCost(body)), tileColumns));
+
+  if (std::optional<unsigned> axis =
+          loops.empty() ? findTransposedAxis(loop, columns) : std::nullopt) {
+    schedule.rowAxis = axis;
+    schedule.heights = {kTransposedRows};
+    if (ShapedType::isDynamic(getSize(*axis)) ||
+        getSize(*axis) % kTransposedRows != 0)
+      schedule.heights.push_back(1);
+    schedule.columnsPerTask = kTransposedColumnsPerTask;
+    return schedule;
+  }
 
   std::optional<unsigned> sharingAxis =
       hasColumnLoops ? findSharingAxis(loop, columns) : std::nullopt;

@@ -223,7 +223,35 @@ Value TileEmitter::emitVectorOp(Operation *op, Place place, Scope &scope) {
       ->getResult(0);
 }
 
+/// Loads for all rows at once. Lanes that are masked off repeat the last.
+Value TileEmitter::emitTransposedLoad(memref::LoadOp load, Place place) {
+  Value index = load.getIndices().front();
+  Place top{0, place.vector};
+  Value first = getFirstLane(index, top);
+  Value stride = get(index, Form::Stride, top);
+  Value lastLane;
+  if (endColumn)
+    lastLane = addIndices(
+        builder, builder.createOrFold<arith::SubIOp>(endColumn, firstColumn),
+        buildIndex(builder, -1));
+  auto offsets = llvm::map_to_vector(llvm::seq(width.lanes), [&](int64_t lane) {
+    Value steps = buildIndex(builder, place.vector * width.lanes + lane);
+    if (lastLane)
+      steps = builder.createOrFold<arith::MinSIOp>(steps, lastLane);
+    return addIndices(builder, first, multiplyIndices(builder, steps, stride));
+  });
+  SmallVector<Value> vectors = buildTransposedLoad(
+      builder, getFirstLane(load.getMemRef(), top), offsets);
+  for (int64_t row : llvm::seq(height))
+    tileScope.values[getKey(load, Form::Vector, {row, place.vector})] =
+        vectors[row];
+  return vectors[place.row];
+}
+
 Value TileEmitter::emitLoad(memref::LoadOp load, Place place, Scope &scope) {
+  if (&scope == &tileScope && height == kTransposedRows &&
+      width.lanes >= kTransposedRows && isTransposedLoad(load, rows, columns))
+    return emitTransposedLoad(load, place);
   Value buffer = getFirstLane(load.getMemRef(), place);
   Value index = load.getIndices().front();
   std::optional<int64_t> stride = columns.getStride(index);

@@ -95,6 +95,7 @@ private:
   Value emitLinearVector(Value value, Place place);
   Value emitVectorOp(Operation *op, Place place, Scope &scope);
   Value emitLoad(memref::LoadOp load, Place place, Scope &scope);
+  Value emitTransposedLoad(memref::LoadOp load, Place place);
   void emitBranch(scf::IfOp branch, Place place, Scope &scope);
   void emitLoop(scf::ForOp loop, Place place, Scope &scope);
   Value emitReduction(scf::ForOp loop, Place place);

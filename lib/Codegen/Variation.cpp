@@ -119,6 +119,14 @@ bool dyn::isRead(Operation *op) {
   return isa<tensor::ExtractOp, memref::LoadOp>(op);
 }
 
+bool dyn::isTransposedLoad(memref::LoadOp load, Variation &rows,
+                           Variation &columns) {
+  Value index = load.getIndices().front();
+  return rows.getStride(index) == 1 &&
+         columns.getKind(index) == Variation::Kind::Linear &&
+         !columns.isSequential(index);
+}
+
 Access Access::get(Operation *read, Variation &variation) {
   Access access{Kind::Uniform};
   int64_t innermost = getInnermostAxis(

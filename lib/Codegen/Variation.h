@@ -9,6 +9,7 @@
 #ifndef DYNTENSOR_LIB_CODEGEN_VARIATION_H
 #define DYNTENSOR_LIB_CODEGEN_VARIATION_H
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Operation.h"
 
 namespace mlir::dyn {
@@ -78,6 +79,10 @@ struct Access {
 };
 
 bool isRead(Operation *op);
+
+/// Returns true for a load from a flat buffer that is contiguous down the rows
+/// of a tile, and far apart along its columns.
+bool isTransposedLoad(memref::LoadOp load, Variation &rows, Variation &columns);
 
 } // namespace mlir::dyn
 

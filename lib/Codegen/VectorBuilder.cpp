@@ -139,6 +139,49 @@ Value dyn::buildGather(ImplicitLocOpBuilder &builder, Value buffer,
                                   mask, buildZeros(builder, type));
 }
 
+/// Interleaves runs of `run` elements from one half of each group of four in
+/// two vectors, which is one instruction on every CPU.
+static Value buildUnpack(ImplicitLocOpBuilder &builder, Value lhs, Value rhs,
+                         int64_t run, int64_t half) {
+  int64_t lanes = cast<VectorType>(lhs.getType()).getNumElements();
+  auto picks = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
+    int64_t position = lane % 4;
+    return lane - position + 2 * half + position / run % 2 * lanes +
+           (run == 1 ? position / 2 : position % 2);
+  });
+  return vector::ShuffleOp::create(builder, lhs, rhs, picks);
+}
+
+SmallVector<Value> dyn::buildTransposedLoad(ImplicitLocOpBuilder &builder,
+                                            Value buffer,
+                                            ArrayRef<Value> laneOffsets) {
+  // Vector `i` holds the runs of lanes i, i + 4 and so on.
+  SmallVector<Value> vectors;
+  for (int64_t first : llvm::seq(kTransposedRows)) {
+    SmallVector<Value> pieces;
+    for (size_t lane = first; lane < laneOffsets.size();
+         lane += kTransposedRows)
+      pieces.push_back(buildStridedLoad(builder, buffer, laneOffsets[lane], 1,
+                                        kTransposedRows, Value()));
+    for (int64_t size = 2 * kTransposedRows; pieces.size() > 1; size *= 2) {
+      for (size_t pair : llvm::seq(pieces.size() / 2))
+        pieces[pair] = vector::ShuffleOp::create(
+            builder, pieces[2 * pair], pieces[2 * pair + 1],
+            llvm::to_vector(llvm::seq(size)));
+      pieces.truncate(pieces.size() / 2);
+    }
+    vectors.push_back(pieces.front());
+  }
+  SmallVector<Value> rows;
+  for (int64_t half : {0, 1}) {
+    Value low = buildUnpack(builder, vectors[0], vectors[1], 1, half);
+    Value high = buildUnpack(builder, vectors[2], vectors[3], 1, half);
+    for (int64_t quarter : {0, 1})
+      rows.push_back(buildUnpack(builder, low, high, 2, quarter));
+  }
+  return rows;
+}
+
 static Value getMaskBits(ImplicitLocOpBuilder &builder, Value mask) {
   Type bits =
       builder.getIntegerType(cast<VectorType>(mask.getType()).getNumElements());

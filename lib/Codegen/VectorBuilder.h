@@ -41,6 +41,15 @@ void buildStore(ImplicitLocOpBuilder &builder, const Target &target,
                 Value vector, Value buffer, Value offset, Value mask);
 /// \}
 
+/// The elements that a transposed load reads for each lane.
+constexpr int64_t kTransposedRows = 4;
+
+/// Loads a run of `kTransposedRows` elements from each lane's offset, and
+/// returns one vector per position in those runs.
+SmallVector<Value> buildTransposedLoad(ImplicitLocOpBuilder &builder,
+                                       Value buffer,
+                                       ArrayRef<Value> laneOffsets);
+
 /// Returns whether any lane of `mask` is set.
 Value buildAny(ImplicitLocOpBuilder &builder, Value mask);
 

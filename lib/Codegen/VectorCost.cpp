@@ -19,6 +19,7 @@ using namespace mlir::dyn;
 /// Costs are in vector loads.
 static constexpr double kArithmeticCost = 0.5;
 static constexpr double kUniformReadCost = 0.5;
+static constexpr double kTransposedReadCost = 3;
 static constexpr double kGatherCost = 12;
 static constexpr double kHorizontalReductionCost = 12;
 /// Loops across the lanes share loads among rows; a loop on its own cannot.
@@ -87,7 +88,11 @@ unsigned dyn::getAccumulatorBits(Block &body) {
   return bits;
 }
 
-double dyn::getDefaultReadCost(Operation *, Access access) {
+double dyn::getDefaultReadCost(Operation *read, Access access) {
+  if (access.kind == Access::Kind::Transposed &&
+      Kernel::match(read->getParentOp()) &&
+      read->getBlock()->getOps<scf::ForOp>().empty())
+    return kTransposedReadCost;
   if (access.kind == Access::Kind::Uniform)
     return kUniformReadCost;
   return access.kind == Access::Kind::Contiguous ? 1 : kGatherCost;

@@ -26,6 +26,12 @@ using namespace mlir::dyn;
 /// A larger result is computed when the model runs.
 static constexpr int64_t kMaxFoldedElements = int64_t(1) << 26;
 
+static bool roundsToIntegers(Operation *op) {
+  return isa<CeilOp, FloorOp, RoundOp, RemOp, ModOp>(op) ||
+         (isa<CastOp>(op) &&
+          isa<IntegerType>(getElementTypeOrSelf(op->getResult(0))));
+}
+
 namespace {
 struct EvaluateConstants final : OpInterfaceRewritePattern<ElementOpInterface> {
   using OpInterfaceRewritePattern::OpInterfaceRewritePattern;
@@ -139,6 +145,9 @@ struct FoldAffineChain final : OpRewritePattern<OpT> {
     if (chain.getOps().empty() ||
         (chain.getOps().size() == 1 && isa<AddOp>(chain.getOps().front())))
       return rewriter.notifyMatchFailure(op, "there is at most a bias");
+    if (llvm::any_of(chain.getOps().back()->getUsers(), roundsToIntegers))
+      return rewriter.notifyMatchFailure(op,
+                                         "rounding would magnify the last bit");
 
     int64_t features = type.getDimSize(axis);
     int64_t run = kIsConv ? weights.getNumElements() / features : 1;
