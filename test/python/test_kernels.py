@@ -1,0 +1,200 @@
+"""Runs each kind of generated kernel for each vector width, at sizes around those of a tile."""
+
+import platform
+from pathlib import Path
+
+import dyntensor
+import numpy as np
+import pytest
+from support import assert_matches_onnxruntime, parse_onnx, random
+
+
+def needs(cpu, flag):
+    is_present = (
+        platform.machine() == "x86_64" and flag in Path("/proc/cpuinfo").read_text().split()
+    )
+    return pytest.param(cpu, marks=pytest.mark.skipif(not is_present, reason=f"needs {flag}"))
+
+
+@pytest.fixture(params=["host", needs("x86-64-v3", "avx2"), needs("x86-64-v2", "sse4_2")])
+def cpu(request):
+    return request.param
+
+
+def weights(*shape):
+    """Returns weights that keep their input's magnitude."""
+    return random(*shape) / np.float32(np.sqrt(np.prod(shape[1:])))
+
+
+def images(channels, sizes):
+    return [{"x": random(batch, channels, height, width)} for batch, height, width in sizes]
+
+
+IMAGE_SIZES = [(1, 1, 1), (0, 4, 4), (2, 2, 9), (1, 7, 17), (3, 12, 5), (1, 45, 67)]
+
+
+def test_matrix_products(cpu):
+    model = parse_onnx(
+        """g (float[b, m, 37] x, float[b, 37, n] y)
+            => (float[b, m, 83] dense, float[b, m, n] free, float[b, m, m] gram, float[b, m, 1] dot) {
+            product = MatMul(x, w)
+            biased = Add(product, bias)
+            dense = Relu(biased)
+            free = MatMul(x, y)
+            flipped = Transpose<perm = [0, 2, 1]>(x)
+            gram = MatMul(x, flipped)
+            dot = MatMul(x, column)
+        }""",
+        w=weights(37, 83),
+        bias=random(83),
+        column=random(37, 1),
+    )
+    sizes = [(1, 0, 3), (2, 3, 0), (2, 150, 131), *((1, m, 2 * m + 13) for m in range(1, 15))]
+    inputs = [{"x": random(b, m, 37), "y": random(b, 37, n)} for b, m, n in sizes]
+    assert_matches_onnxruntime(model, inputs, atol=5e-5, cpu=cpu, threads=2)
+
+
+def test_convolutions_and_pools(cpu):
+    model = parse_onnx(
+        """g (float[n, 3, h, w] x) => (float[n, 6, a, b] y, float[n, 40, 1, 1] mean) {
+            stem = Conv<pads = [1, 1, 1, 1], strides = [2, 1]>(x, w0)
+            wide = Conv(stem, w1)
+            deep = Conv<group = 40, pads = [2, 2, 2, 2]>(wide, w2, bias)
+            gate = HardSigmoid(deep)
+            active = Mul(deep, gate)
+            mean = GlobalAveragePool(active)
+            scaled = Mul(active, mean)
+            strided = Conv<group = 40, pads = [0, 1, 2, 1], strides = [2, 2]>(scaled, w3)
+            peak = MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(strided)
+            smooth = AveragePool<kernel_shape = [3, 2], pads = [1, 0, 1, 1]>(peak)
+            y = Conv<group = 2, pads = [2, 2, 2, 2], dilations = [2, 2]>(smooth, w4)
+        }""",
+        w0=weights(8, 3, 3, 3),
+        w1=weights(40, 8, 1, 1),
+        w2=weights(40, 1, 5, 5),
+        w3=weights(40, 1, 3, 3),
+        w4=weights(6, 20, 3, 3),
+        bias=random(40),
+    )
+    assert_matches_onnxruntime(model, images(3, IMAGE_SIZES), cpu=cpu, threads=2)
+
+
+def test_row_reductions(cpu):
+    model = parse_onnx(
+        """g (float[m, n] x) => (float[m, n] rows, float[m, n] columns, float[m, n] centered) {
+            rows = Softmax<axis = 1>(x)
+            columns = Softmax<axis = 0>(x)
+            mean = ReduceMean<axes = [1]>(x)
+            centered = Sub(x, mean)
+        }"""
+    )
+    sizes = [(1, 1), (0, 5), (3, 15), (2, 16), (17, 65), (300, 333)]
+    inputs = [{"x": 9 * random(*size)} for size in sizes]
+    assert_matches_onnxruntime(model, inputs, cpu=cpu, threads=2)
+
+
+def test_transpositions(cpu):
+    model = parse_onnx(
+        """g (float[a, b, c] x, uint8[a, 7, c] y) => (float[c, a, b] z, uint8[a, c, 7] small) {
+            turned = Transpose<perm = [2, 0, 1]>(x)
+            z = Neg(turned)
+            small = Transpose<perm = [0, 2, 1]>(y)
+        }"""
+    )
+    sizes = [(1, 1, 1), (2, 0, 5), (1, 3, 4), (3, 16, 9), (2, 150, 67), (1, 17, 300)]
+    inputs = [
+        {"x": random(a, b, c), "y": np.abs(50 * random(a, 7, c)).astype(np.uint8)}
+        for a, b, c in sizes
+    ]
+    assert_matches_onnxruntime(model, inputs, rtol=0, atol=0, cpu=cpu, threads=2)
+
+
+def test_extremes_keep_nan(cpu):
+    model = parse_onnx(
+        """g (float[m, n] x) => (float[m, 1] largest, float[1, n] smallest) {
+            largest = ReduceMax<axes = [1]>(x)
+            smallest = ReduceMin<axes = [0]>(x)
+        }"""
+    )
+    x = random(90, 100)
+    x[range(80), range(80)] = np.nan
+    outputs = dyntensor.compile(model, cpu=cpu).run({"x": x})
+    np.testing.assert_array_equal(outputs["largest"], x.max(1, keepdims=True))
+    np.testing.assert_array_equal(outputs["smallest"], x.min(0, keepdims=True))
+
+
+def test_broadcast_decided_at_run_time(cpu):
+    model = parse_onnx("g (float[a, b] x, float[c, d] y) => (float[e, f] z) { z = Sub(x, y) }")
+    shapes = [(1, 1), (5, 1), (1, 35), (5, 35)]
+    inputs = [{"x": random(*x), "y": random(*y, seed=1)} for x in shapes for y in shapes]
+    assert_matches_onnxruntime(model, inputs, rtol=0, atol=0, cpu=cpu)
+
+
+def test_transcendental_functions_over_all_magnitudes(cpu):
+    model = parse_onnx(
+        """g (float[n] x) => (float[n] exp, float[n] log, float[n] tanh, float[n] erf) {
+            exp = Exp(x)
+            log = Log(x)
+            tanh = Tanh(x)
+            erf = Erf(x)
+        }"""
+    )
+    magnitudes = np.concatenate([np.logspace(-30, 30, 601), np.linspace(0, 88, 4001), [np.inf]])
+    x = np.concatenate([magnitudes, -magnitudes, [np.nan]]).astype(np.float32)
+    assert_matches_onnxruntime(model, [{"x": x}], rtol=2e-6, atol=1e-37, cpu=cpu)
+
+
+def winograd_model(channels, features):
+    return parse_onnx(
+        f"""g (float[n, {channels}, h, w] x) => (float[n, {channels}, a, b] y) {{
+            first = Conv<pads = [1, 1, 1, 1]>(x, w0, bias)
+            active = Relu(first)
+            second = Conv<pads = [2, 0, 0, 2]>(active, w1)
+            y = Add(second, x)
+        }}""",
+        w0=weights(features, channels, 3, 3),
+        w1=weights(channels, features, 3, 3),
+        bias=random(features),
+    )
+
+
+def test_winograd_in_tiles_of_four(cpu):
+    inputs = images(19, [*IMAGE_SIZES, (2, 150, 203)])
+    assert_matches_onnxruntime(winograd_model(19, 40), inputs, atol=2e-5, cpu=cpu, threads=2)
+
+
+def test_winograd_in_tiles_of_two():
+    assert_matches_onnxruntime(winograd_model(272, 256), images(272, IMAGE_SIZES[:5]))
+
+
+def test_exact_nonfinite_keeps_a_nan_in_its_window():
+    x = random(1, 16, 20, 20)
+    x[0, 3, 9, 9] = np.nan
+    model = parse_onnx(
+        "g (float[n, 16, h, w] x) => (float[n, 16, a, b] y) { y = Conv(x, w) }",
+        w=weights(16, 16, 3, 3),
+    )
+    assert_matches_onnxruntime(model, [{"x": x}], exact_nonfinite=True)
+
+
+def test_results_do_not_depend_on_the_thread_count():
+    inputs = {"x": random(2, 19, 90, 70)}
+    one, three = (
+        dyntensor.compile(winograd_model(19, 40), threads=threads).run(inputs)["y"]
+        for threads in (1, 3)
+    )
+    np.testing.assert_array_equal(one, three)
+
+
+def test_exact_product_is_divided_exactly_before_rounding():
+    model = parse_onnx(
+        """g (float[n, 2] x) => (float[n, 20] y) {
+            sum = MatMul(x, ones)
+            quotient = Div(sum, divisor)
+            y = Floor(quotient)
+        }""",
+        ones=np.ones((2, 20), np.float32),
+        divisor=np.float32(41),
+    )
+    x = np.arange(1, 200, dtype=np.float32)[:, None] * np.float32([1, 40])
+    assert_matches_onnxruntime(model, [{"x": x}], rtol=0, atol=0)
