@@ -83,6 +83,12 @@ SmallVector<Value> ElementBuilder::broadcastIndices(ArrayRef<Size> shape,
   return result;
 }
 
+Value ElementBuilder::choose(Condition condition, Value onTrue, Value onFalse) {
+  if (condition.isTrue() || condition.isFalse())
+    return condition.isTrue() ? onTrue : onFalse;
+  return make<arith::SelectOp>(emit(condition), onTrue, onFalse);
+}
+
 Value ElementBuilder::branch(Value condition, function_ref<Value()> onTrue,
                              function_ref<Value()> onFalse) {
   if (std::optional<int64_t> constant = getConstantIntValue(condition))

@@ -7,9 +7,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "SizeLists.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -22,8 +22,7 @@ static LogicalResult inferReshape(ShapeInference &shapes, Value input,
                                   ArrayRef<OpFoldResult> mixedSizes) {
   ShapeContext &context = shapes.getContext();
   Shape inputShape = shapes.getShape(input);
-  Shape target = llvm::map_to_vector<4>(
-      mixedSizes, [&](OpFoldResult size) { return shapes.getValue(size); });
+  Shape target = getValues(context, mixedSizes);
   auto cannotReshape = [&](StringRef reason) {
     return SizeMessage("cannot reshape ")
            << inputShape << " to " << target << ": " << reason;
@@ -65,14 +64,6 @@ static LogicalResult inferReshape(ShapeInference &shapes, Value input,
   return shapes.addResult(shape);
 }
 
-SmallVector<OpFoldResult> ReshapeOp::getMixedSizes() {
-  return getAsIndexOpFoldResult(getContext(), getSizes());
-}
-
-SmallVector<OpFoldResult> DynamicReshapeOp::getMixedSizes() {
-  return llvm::to_vector_of<OpFoldResult>(getSizes());
-}
-
 LogicalResult ReshapeOp::inferShapes(ShapeInference &shapes) {
   return inferReshape(shapes, getInput(), getMixedSizes());
 }
@@ -82,37 +73,158 @@ LogicalResult DynamicReshapeOp::inferShapes(ShapeInference &shapes) {
 }
 
 //===----------------------------------------------------------------------===//
-// SqueezeOp and UnsqueezeOp
+// SqueezeOp, UnsqueezeOp and their dynamic forms
 //===----------------------------------------------------------------------===//
 
+namespace {
+/// Relates the axes of a tensor to those that are left without some unit axes.
+/// Which those are may be known only at run time.
+class UnitAxes {
+public:
+  UnitAxes(ShapeContext &context, ArrayRef<OpFoldResult> mixedAxes)
+      : context(context), axes(getValues(context, mixedAxes)) {
+    for (Size axis : axes) {
+      Size count = axis;
+      for (Size other : axes)
+        count = count - select(lt(other, axis), 1, 0);
+      keptBefore.push_back(count);
+    }
+  }
+
+  ArrayRef<Size> getAxes() const { return axes; }
+
+  void requireValid(ShapeInference &shapes, int64_t rank) const {
+    for (auto [position, axis] : llvm::enumerate(axes)) {
+      shapes.require(ge(axis, 0) && lt(axis, rank),
+                     {"axis {} is out of range for rank " + Twine(rank), axis});
+      for (Size earlier : ArrayRef(axes).take_front(position))
+        shapes.require(ne(axis, earlier), {"axis {} is given twice", axis});
+    }
+  }
+
+  /// Returns `items` without those at the unit axes.
+  template <typename T, typename ChooseFn>
+  SmallVector<T, 4> drop(ArrayRef<T> items, ChooseFn choose) const {
+    SmallVector<T, 4> kept(items.drop_back(axes.size()));
+    forEachPlace(kept.size(), [&](size_t index, size_t place, Condition holds) {
+      kept[index] = choose(holds, items[place], kept[index]);
+    });
+    return kept;
+  }
+
+  /// Returns `items` with `filler` inserted at the unit axes.
+  template <typename T, typename ChooseFn>
+  SmallVector<T, 4> insert(ArrayRef<T> items, T filler, ChooseFn choose) const {
+    SmallVector<T, 4> all(items.size() + axes.size(), filler);
+    forEachPlace(items.size(),
+                 [&](size_t index, size_t place, Condition holds) {
+                   all[place] = choose(holds, items[index], all[place]);
+                 });
+    return all;
+  }
+
+private:
+  /// Visits each place among all axes that each kept axis may have, with the
+  /// condition under which it has it.
+  void forEachPlace(size_t numKept,
+                    function_ref<void(size_t, size_t, Condition)> visit) const {
+    for (int64_t index : llvm::seq<int64_t>(numKept)) {
+      Size shift = context.getConstant(0);
+      for (Size count : keptBefore)
+        shift = shift + select(le(count, index), 1, 0);
+      for (int64_t amount : llvm::seq<int64_t>(axes.size() + 1))
+        visit(index, index + amount, eq(shift, amount));
+    }
+  }
+
+  ShapeContext &context;
+  Shape axes;
+  /// For each unit axis, the number of other axes in front of it.
+  Shape keptBefore;
+};
+} // namespace
+
+static Size chooseSize(Condition condition, Size onTrue, Size onFalse) {
+  return select(condition, onTrue, onFalse);
+}
+
+static LogicalResult inferSqueeze(ShapeInference &shapes, Value input,
+                                  ArrayRef<OpFoldResult> axes) {
+  Shape shape = shapes.getShape(input);
+  if (axes.size() > shape.size())
+    return shapes.reject("cannot squeeze " + Twine(axes.size()) +
+                         " axes of a tensor of rank " + Twine(shape.size()));
+  UnitAxes units(shapes.getContext(), axes);
+  units.requireValid(shapes, static_cast<int64_t>(shape.size()));
+  for (Size axis : units.getAxes()) {
+    Size squeezed = shapes.getConstant(1);
+    for (auto [place, size] : llvm::enumerate(shape))
+      squeezed = select(eq(axis, static_cast<int64_t>(place)), size, squeezed);
+    shapes.require(eq(squeezed, 1),
+                   SizeMessage("cannot squeeze axis {} of ", axis) << shape);
+  }
+  return shapes.addResult(units.drop<Size>(shape, chooseSize));
+}
+
+static Value readSqueezed(ElementBuilder &builder, Value input,
+                          ArrayRef<OpFoldResult> axes, ValueRange indices) {
+  return builder.read(
+      input, UnitAxes(builder.getShapes(), axes)
+                 .insert<Value>(
+                     llvm::to_vector(indices), builder.getIndex(0),
+                     [&](auto... args) { return builder.choose(args...); }));
+}
+
+static LogicalResult inferUnsqueeze(ShapeInference &shapes, Value input,
+                                    ArrayRef<OpFoldResult> axes) {
+  Shape shape = shapes.getShape(input);
+  UnitAxes units(shapes.getContext(), axes);
+  units.requireValid(shapes, static_cast<int64_t>(shape.size() + axes.size()));
+  return shapes.addResult(
+      units.insert<Size>(shape, shapes.getConstant(1), chooseSize));
+}
+
+static Value readUnsqueezed(ElementBuilder &builder, Value input,
+                            ArrayRef<OpFoldResult> axes, ValueRange indices) {
+  return builder.read(
+      input, UnitAxes(builder.getShapes(), axes)
+                 .drop<Value>(llvm::to_vector(indices), [&](auto... args) {
+                   return builder.choose(args...);
+                 }));
+}
+
 LogicalResult SqueezeOp::inferShapes(ShapeInference &shapes) {
-  Shape shape = shapes.getShape(getInput());
-  if (failed(shapes.checkAxes(getAxes(), shape.size())))
-    return failure();
-  for (int64_t axis : getAxes())
-    shapes.require(eq(shape[axis], 1),
-                   SizeMessage("cannot squeeze axis " + Twine(axis) + " of ")
-                       << shape);
-  return shapes.addResult(dropAxes<Size>(shape, getAxes()));
+  return inferSqueeze(shapes, getInput(), getMixedAxes());
 }
 
 Value SqueezeOp::buildElement(ElementBuilder &builder, ValueRange indices) {
-  return builder.read(getInput(),
-                      insertAxes<Value>(llvm::to_vector(indices), getAxes(),
-                                        builder.getIndex(0)));
+  return readSqueezed(builder, getInput(), getMixedAxes(), indices);
+}
+
+LogicalResult DynamicSqueezeOp::inferShapes(ShapeInference &shapes) {
+  return inferSqueeze(shapes, getInput(), getMixedAxes());
+}
+
+Value DynamicSqueezeOp::buildElement(ElementBuilder &builder,
+                                     ValueRange indices) {
+  return readSqueezed(builder, getInput(), getMixedAxes(), indices);
 }
 
 LogicalResult UnsqueezeOp::inferShapes(ShapeInference &shapes) {
-  Shape shape = shapes.getShape(getInput());
-  if (failed(shapes.checkAxes(getAxes(), shape.size() + getAxes().size())))
-    return failure();
-  return shapes.addResult(
-      insertAxes<Size>(shape, getAxes(), shapes.getConstant(1)));
+  return inferUnsqueeze(shapes, getInput(), getMixedAxes());
 }
 
 Value UnsqueezeOp::buildElement(ElementBuilder &builder, ValueRange indices) {
-  return builder.read(getInput(),
-                      dropAxes<Value>(llvm::to_vector(indices), getAxes()));
+  return readUnsqueezed(builder, getInput(), getMixedAxes(), indices);
+}
+
+LogicalResult DynamicUnsqueezeOp::inferShapes(ShapeInference &shapes) {
+  return inferUnsqueeze(shapes, getInput(), getMixedAxes());
+}
+
+Value DynamicUnsqueezeOp::buildElement(ElementBuilder &builder,
+                                       ValueRange indices) {
+  return readUnsqueezed(builder, getInput(), getMixedAxes(), indices);
 }
 
 //===----------------------------------------------------------------------===//
@@ -140,6 +252,8 @@ Value TransposeOp::buildElement(ElementBuilder &builder, ValueRange indices) {
 //===----------------------------------------------------------------------===//
 
 LogicalResult ConcatOp::inferShapes(ShapeInference &shapes) {
+  if (getInputs().empty())
+    return shapes.reject("needs at least one input");
   Shape first = shapes.getShape(getInputs().front());
   auto axis = static_cast<int64_t>(getAxis());
   if (failed(shapes.checkAxes(axis, first.size())))

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "SizeLists.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -101,4 +102,41 @@ Value SliceOp::buildElement(ElementBuilder &builder, ValueRange indices) {
 Value DynamicSliceOp::buildElement(ElementBuilder &builder,
                                    ValueRange indices) {
   return readSlice(builder, getInput(), getMixedBounds(), indices);
+}
+
+//===----------------------------------------------------------------------===//
+// SplitOp and DynamicSplitOp
+//===----------------------------------------------------------------------===//
+
+template <typename OpT>
+static LogicalResult inferSplit(OpT op, ShapeInference &shapes) {
+  Shape shape = shapes.getShape(op.getInput());
+  Shape sizes = getValues(shapes.getContext(), op.getMixedSizes());
+  auto axis = static_cast<int64_t>(op.getAxis());
+  if (failed(shapes.checkAxes(axis, shape.size())))
+    return failure();
+  if (sizes.empty() || sizes.size() != op->getNumResults())
+    return shapes.reject("has " + Twine(op->getNumResults()) + " results for " +
+                         Twine(sizes.size()) + " sizes");
+  for (Value part : op.getParts())
+    if (getElementTypeOrSelf(part) != getElementTypeOrSelf(op.getInput()))
+      return shapes.reject("must keep the element type of its input");
+
+  requireCounts(shapes, sizes, "sizes");
+  shapes.require(eq(llvm::sum_of(sizes, shapes.getConstant(0)), shape[axis]),
+                 SizeMessage("cannot split a size of {} into ", shape[axis])
+                     << sizes);
+  for (Size size : sizes) {
+    shape[axis] = size;
+    (void)shapes.addResult(shape);
+  }
+  return success();
+}
+
+LogicalResult SplitOp::inferShapes(ShapeInference &shapes) {
+  return inferSplit(*this, shapes);
+}
+
+LogicalResult DynamicSplitOp::inferShapes(ShapeInference &shapes) {
+  return inferSplit(*this, shapes);
 }

@@ -61,4 +61,17 @@ class Dyn_DataDependentOp<string mnemonic, list<Trait> traits = []>
 class Dyn_SameElementType<list<string> names> : AllElementTypesMatch<names>;
 def Dyn_KeepsElementType : Dyn_SameElementType<["input", "result"]>;
 
+// Defines `getMixed<name>`, which reads a list of integers alike from the
+// attribute of a static op and from the operands of its dynamic twin.
+class Dyn_MixedList<string name> {
+  code accessor = [{
+    ::llvm::SmallVector<::mlir::OpFoldResult> getMixed}] # name # [{() {
+      return ::mlir::dyn::detail::getMixed(getContext(), get}] # name # [{());
+    }
+  }];
+}
+
+// One element of any type. Unlike a scalar, it may be unsigned.
+def Dyn_ElementTensor : 0DTensorOf<[Dyn_Float, Dyn_Integer, I1]>;
+
 #endif // DYNTENSOR_DIALECT_DYN_DYNOPBASE_TD

@@ -40,6 +40,20 @@ struct SliceRange {
 SliceRange getSliceRange(ShapeContext &context, Value input,
                          const SliceBounds &bounds);
 
+/// What a static or dynamic resize does to one axis. Of size and scale, one may
+/// be null.
+struct ResizedAxis {
+  int64_t axis;
+  OpFoldResult size;
+  OpFoldResult scale;
+};
+
+inline bool isValidScale(double scale) {
+  return scale > 0 && scale <= kMaxSize;
+}
+/// Returns `floor(size * scale)` exactly, for a valid scale.
+Size getScaledSize(Size size, float scale);
+
 /// How a sliding window moves along one axis. Tap `t` of window `i` is at
 /// `i * stride + t * dilation - padBefore`.
 struct WindowAxis {
@@ -75,6 +89,10 @@ SmallVector<T> insertAxes(ArrayRef<T> items, ArrayRef<int64_t> axes, T filler) {
 }
 
 namespace detail {
+SmallVector<OpFoldResult> getMixed(MLIRContext *context,
+                                   ArrayRef<int64_t> constants);
+SmallVector<OpFoldResult> getMixed(MLIRContext *context, ValueRange values);
+
 LogicalResult inferElementwiseShape(Operation *op, ShapeInference &shapes);
 Value buildElementwise(Operation *op, ElementBuilder &builder,
                        ValueRange indices);

@@ -10,12 +10,15 @@
 #define DYNTENSOR_DIALECT_DYN_DYNOPS_TD
 
 include "DynTensor/Dialect/Dyn/ArrayOps.td"
+include "DynTensor/Dialect/Dyn/CheckOps.td"
 include "DynTensor/Dialect/Dyn/CreationOps.td"
 include "DynTensor/Dialect/Dyn/EffectOps.td"
 include "DynTensor/Dialect/Dyn/ElementwiseOps.td"
+include "DynTensor/Dialect/Dyn/ExpansionOps.td"
 include "DynTensor/Dialect/Dyn/IndexingOps.td"
 include "DynTensor/Dialect/Dyn/LayoutOps.td"
 include "DynTensor/Dialect/Dyn/ReductionOps.td"
+include "DynTensor/Dialect/Dyn/ResizeOps.td"
 include "DynTensor/Dialect/Dyn/SelectionOps.td"
 include "DynTensor/Dialect/Dyn/SliceOps.td"
 

@@ -56,6 +56,8 @@ public:
   SmallVector<Value> broadcastIndices(ArrayRef<Size> shape,
                                       ArrayRef<Size> resultShape,
                                       ValueRange indices);
+  /// Picks one of two scalars by a condition on sizes.
+  Value choose(Condition condition, Value onTrue, Value onFalse);
   /// Evaluates only one of two formulas, so each may read what the other must
   /// not.
   Value branch(Value condition, function_ref<Value()> onTrue,

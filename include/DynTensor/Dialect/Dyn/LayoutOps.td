@@ -14,10 +14,9 @@ include "DynTensor/Dialect/Dyn/DynOpBase.td"
 class Dyn_ReshapeBase<string mnemonic>
     : Dyn_ShapedOp<mnemonic, [Dyn_KeepsElementType]> {
   let results = (outs Dyn_Tensor:$result);
-  let extraClassDeclaration = [{
-    ::llvm::SmallVector<::mlir::OpFoldResult> getMixedSizes();
-  }];
+  let extraClassDeclaration = Dyn_MixedList<"Sizes">.accessor;
   let hasFolder = 1;
+  let hasCanonicalizer = 1;
 }
 
 def Dyn_ReshapeOp : Dyn_ReshapeBase<"reshape"> {
@@ -49,13 +48,24 @@ def Dyn_DynamicReshapeOp : Dyn_ReshapeBase<"dynamic_reshape"> {
   }];
 }
 
-class Dyn_UnitAxesOp<string mnemonic>
+class Dyn_UnitAxesBase<string mnemonic>
     : Dyn_ElementOp<mnemonic, [Dyn_KeepsElementType]> {
-  let arguments = (ins Dyn_Tensor:$input, DenseI64ArrayAttr:$axes);
   let results = (outs Dyn_Tensor:$result);
+  let extraClassDeclaration = Dyn_MixedList<"Axes">.accessor;
+}
+
+class Dyn_UnitAxesOp<string mnemonic> : Dyn_UnitAxesBase<mnemonic> {
+  let arguments = (ins Dyn_Tensor:$input, DenseI64ArrayAttr:$axes);
   let assemblyFormat =
       "$input `axes` $axes attr-dict `:` type($input) `->` type($result)";
   let hasFolder = 1;
+}
+
+class Dyn_DynamicUnitAxesOp<string mnemonic> : Dyn_UnitAxesBase<mnemonic> {
+  let arguments = (ins Dyn_Tensor:$input, Variadic<Index>:$axes);
+  let assemblyFormat = [{
+    $input `axes` ` ` `[` $axes `]` attr-dict `:` type($input) `->` type($result)
+  }];
 }
 
 def Dyn_SqueezeOp : Dyn_UnitAxesOp<"squeeze"> {
@@ -69,6 +79,15 @@ def Dyn_SqueezeOp : Dyn_UnitAxesOp<"squeeze"> {
   }];
 }
 
+def Dyn_DynamicSqueezeOp : Dyn_DynamicUnitAxesOp<"dynamic_squeeze"> {
+  let summary = "`dyn.squeeze` with axes known at run time";
+  let description = [{
+    ```mlir
+    %0 = dyn.dynamic_squeeze %x axes [%a] : tensor<?x?x4xf32> -> tensor<?x?xf32>
+    ```
+  }];
+}
+
 def Dyn_UnsqueezeOp : Dyn_UnitAxesOp<"unsqueeze"> {
   let summary = "Inserts axes of size 1";
   let description = [{
@@ -76,6 +95,15 @@ def Dyn_UnsqueezeOp : Dyn_UnitAxesOp<"unsqueeze"> {
 
     ```mlir
     %0 = dyn.unsqueeze %x axes [0, 2] : tensor<?xf32> -> tensor<1x?x1xf32>
+    ```
+  }];
+}
+
+def Dyn_DynamicUnsqueezeOp : Dyn_DynamicUnitAxesOp<"dynamic_unsqueeze"> {
+  let summary = "`dyn.unsqueeze` with axes known at run time";
+  let description = [{
+    ```mlir
+    %0 = dyn.dynamic_unsqueeze %x axes [%a] : tensor<4xf32> -> tensor<?x?xf32>
     ```
   }];
 }
@@ -94,6 +122,8 @@ def Dyn_TransposeOp : Dyn_ElementOp<"transpose", [Dyn_KeepsElementType]> {
   let results = (outs Dyn_Tensor:$result);
   let assemblyFormat =
       "$input `by` $permutation attr-dict `:` type($input) `->` type($result)";
+  let hasFolder = 1;
+  let hasCanonicalizer = 1;
 }
 
 def Dyn_ConcatOp : Dyn_ElementOp<"concat", [SameOperandsAndResultElementType]> {
@@ -109,6 +139,8 @@ def Dyn_ConcatOp : Dyn_ElementOp<"concat", [SameOperandsAndResultElementType]> {
   let results = (outs Dyn_Tensor:$result);
   let assemblyFormat =
       "$inputs `axis` $axis attr-dict `:` type($inputs) `->` type($result)";
+  let hasFolder = 1;
+  let hasCanonicalizer = 1;
 }
 
 #endif // DYNTENSOR_DIALECT_DYN_LAYOUTOPS_TD

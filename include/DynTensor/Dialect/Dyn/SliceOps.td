@@ -17,6 +17,7 @@ class Dyn_SliceBase<string mnemonic, list<Trait> traits = []>
   let extraClassDeclaration = [{
     ::llvm::SmallVector<::mlir::dyn::SliceBounds> getMixedBounds();
   }];
+  let hasFolder = 1;
 }
 
 def Dyn_SliceOp : Dyn_SliceBase<"slice"> {
@@ -40,6 +41,7 @@ def Dyn_SliceOp : Dyn_SliceBase<"slice"> {
     $input `axes` $axes `from` $starts `to` $ends `step` $steps attr-dict
     `:` type($input) `->` type($result)
   }];
+  let hasCanonicalizer = 1;
 }
 
 def Dyn_DynamicSliceOp : Dyn_SliceBase<"dynamic_slice",
@@ -57,6 +59,48 @@ def Dyn_DynamicSliceOp : Dyn_SliceBase<"dynamic_slice",
   let assemblyFormat = [{
     $input `axes` $axes `from` ` ` `[` $starts `]` `to` ` ` `[` $ends `]`
     `step` ` ` `[` $steps `]` attr-dict `:` type($input) `->` type($result)
+  }];
+}
+
+class Dyn_SplitBase<string mnemonic> : Dyn_ShapedOp<mnemonic> {
+  let results = (outs Variadic<Dyn_Tensor>:$parts);
+  let extraClassDeclaration = Dyn_MixedList<"Sizes">.accessor;
+  let hasCanonicalizer = 1;
+}
+
+def Dyn_SplitOp : Dyn_SplitBase<"split"> {
+  let summary = "Cuts a tensor into consecutive parts along an axis";
+  let description = [{
+    Requires (C1) `axis < rank(input)`, (C2) one or more sizes, with a result of
+    the input's element type for each, (C3) that no size is negative, and (C4)
+    that they add up to the size of the axis.
+
+    ```mlir
+    %a, %b = dyn.split %x axis 0 sizes [1, 3]
+        : tensor<?xf32> -> tensor<1xf32>, tensor<3xf32>
+    ```
+  }];
+  let arguments = (ins Dyn_Tensor:$input, Dyn_Axis:$axis,
+                       DenseI64ArrayAttr:$sizes);
+  let assemblyFormat = [{
+    $input `axis` $axis `sizes` $sizes attr-dict
+    `:` type($input) `->` type($parts)
+  }];
+}
+
+def Dyn_DynamicSplitOp : Dyn_SplitBase<"dynamic_split"> {
+  let summary = "`dyn.split` with sizes known at run time";
+  let description = [{
+    ```mlir
+    %a, %b = dyn.dynamic_split %x axis 0 sizes [%m, %n]
+        : tensor<?xf32> -> tensor<?xf32>, tensor<?xf32>
+    ```
+  }];
+  let arguments = (ins Dyn_Tensor:$input, Dyn_Axis:$axis,
+                       Variadic<Index>:$sizes);
+  let assemblyFormat = [{
+    $input `axis` $axis `sizes` ` ` `[` $sizes `]` attr-dict
+    `:` type($input) `->` type($parts)
   }];
 }
 

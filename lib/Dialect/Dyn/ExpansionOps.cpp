@@ -1,0 +1,236 @@
+//===- ExpansionOps.cpp ---------------------------------------------------===//
+//
+// Shape functions and formulas of the ops that repeat or add elements.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "SizeLists.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+//===----------------------------------------------------------------------===//
+// BroadcastOp and DynamicBroadcastOp
+//===----------------------------------------------------------------------===//
+
+static LogicalResult inferBroadcast(ShapeInference &shapes, Value input,
+                                    ArrayRef<OpFoldResult> sizes) {
+  Shape target = getValues(shapes.getContext(), sizes);
+  requireCounts(shapes, target, "sizes");
+  return shapes.addResult(
+      shapes.requireBroadcast(shapes.getShape(input), target));
+}
+
+static Value readBroadcast(ElementBuilder &builder, Value input,
+                           ArrayRef<OpFoldResult> sizes, ValueRange indices) {
+  ShapeInference shapes(builder.getShapes());
+  (void)inferBroadcast(shapes, input, sizes);
+  return builder.read(
+      input, builder.broadcastIndices(shapes.getShape(input),
+                                      shapes.getResults().front(), indices));
+}
+
+LogicalResult BroadcastOp::inferShapes(ShapeInference &shapes) {
+  return inferBroadcast(shapes, getInput(), getMixedSizes());
+}
+
+Value BroadcastOp::buildElement(ElementBuilder &builder, ValueRange indices) {
+  return readBroadcast(builder, getInput(), getMixedSizes(), indices);
+}
+
+LogicalResult DynamicBroadcastOp::inferShapes(ShapeInference &shapes) {
+  return inferBroadcast(shapes, getInput(), getMixedSizes());
+}
+
+Value DynamicBroadcastOp::buildElement(ElementBuilder &builder,
+                                       ValueRange indices) {
+  return readBroadcast(builder, getInput(), getMixedSizes(), indices);
+}
+
+//===----------------------------------------------------------------------===//
+// TileOp and DynamicTileOp
+//===----------------------------------------------------------------------===//
+
+static LogicalResult inferTile(ShapeInference &shapes, Value input,
+                               ArrayRef<OpFoldResult> mixedRepeats) {
+  Shape shape = shapes.getShape(input);
+  Shape repeats = getValues(shapes.getContext(), mixedRepeats);
+  if (repeats.size() != shape.size())
+    return shapes.reject("has " + Twine(repeats.size()) +
+                         " repeats for an input of rank " +
+                         Twine(shape.size()));
+  requireCounts(shapes, repeats, "repeats");
+  for (auto [size, count] : llvm::zip_equal(shape, repeats))
+    size = size * count;
+  return shapes.addResult(shape);
+}
+
+static Value readTiled(ElementBuilder &builder, Value input,
+                       ArrayRef<OpFoldResult> repeats, ValueRange indices) {
+  ShapeContext &shapes = builder.getShapes();
+  SmallVector<Value> source = indices;
+  for (auto [index, size, count] :
+       llvm::zip_equal(source, shapes.getShape(input), repeats))
+    if (!shapes.getValue(count).is(1))
+      index = builder.make<arith::RemUIOp>(index, builder.emit(max(size, 1)));
+  return builder.read(input, source);
+}
+
+LogicalResult TileOp::inferShapes(ShapeInference &shapes) {
+  return inferTile(shapes, getInput(), getMixedRepeats());
+}
+
+Value TileOp::buildElement(ElementBuilder &builder, ValueRange indices) {
+  return readTiled(builder, getInput(), getMixedRepeats(), indices);
+}
+
+LogicalResult DynamicTileOp::inferShapes(ShapeInference &shapes) {
+  return inferTile(shapes, getInput(), getMixedRepeats());
+}
+
+Value DynamicTileOp::buildElement(ElementBuilder &builder, ValueRange indices) {
+  return readTiled(builder, getInput(), getMixedRepeats(), indices);
+}
+
+//===----------------------------------------------------------------------===//
+// PadOp and DynamicPadOp
+//===----------------------------------------------------------------------===//
+
+namespace {
+struct PaddedAxis {
+  Size size;
+  Size low;
+  Size high;
+
+  Size getPaddedSize() const { return size + low + high; }
+  /// Returns how many elements negative pads leave.
+  Size getKeptSize() const { return size + min(low, 0) + min(high, 0); }
+  Condition addsElements() const { return gt(low, 0) || gt(high, 0); }
+};
+} // namespace
+
+template <typename OpT>
+static SmallVector<PaddedAxis> getPaddedAxes(ShapeContext &context, OpT op) {
+  SmallVector<PaddedAxis> axes;
+  for (auto [size, low, high] :
+       llvm::zip_equal(context.getShape(op.getInput()), op.getMixedLow(),
+                       op.getMixedHigh()))
+    axes.push_back({size, context.getValue(low), context.getValue(high)});
+  return axes;
+}
+
+template <typename OpT>
+static LogicalResult inferPad(ShapeInference &shapes, OpT op) {
+  size_t rank = op.getInput().getType().getRank();
+  if (op.getLow().size() != rank || op.getHigh().size() != rank)
+    return shapes.reject("needs a low and a high pad for each of its " +
+                         Twine(rank) + " axes");
+  bool isConstant = op.getMode() == PadMode::Constant;
+  if (Value value = op.getValue()) {
+    if (!isConstant)
+      return shapes.reject("takes a value only in the mode 'constant'");
+    if (getElementTypeOrSelf(value) != getElementTypeOrSelf(op.getInput()))
+      return shapes.reject("needs a value of the input's element type");
+  }
+
+  Shape shape;
+  for (const PaddedAxis &axis : getPaddedAxes(shapes.getContext(), op)) {
+    auto cannotPad = [&](StringRef reason) {
+      return SizeMessage("cannot pad axis " + Twine(shape.size()) +
+                             ", of size {}, by {} and {}: " + reason,
+                         {axis.size, axis.low, axis.high});
+    };
+    auto fits = [](Size pad) {
+      return ge(pad, -kMaxSize) && le(pad, kMaxSize);
+    };
+    shapes.require(fits(axis.low) && fits(axis.high),
+                   cannotPad("a pad is too large"));
+    shapes.require(ge(axis.getPaddedSize(), 0),
+                   cannotPad("the size would be negative"));
+    if (!isConstant)
+      shapes.require(!axis.addsElements() || ge(axis.getKeptSize(), 1),
+                     cannotPad("there is no element to repeat"));
+    shape.push_back(axis.getPaddedSize());
+  }
+  return shapes.addResult(shape);
+}
+
+/// Returns the position in the input of the element that is repeated at
+/// `index`.
+static Value findRepeated(ElementBuilder &builder, PadMode mode,
+                          const PaddedAxis &axis, Value index) {
+  auto add = [&](Value value, Size amount) {
+    return builder.make<arith::AddIOp>(value, builder.emit(amount));
+  };
+  Size added = max(axis.low, 0);
+  Size kept = axis.getKeptSize();
+  Value position;
+  if (mode == PadMode::Edge) {
+    position = add(index, added * -1);
+    position = builder.make<arith::MaxSIOp>(position, builder.getIndex(0));
+    position = builder.make<arith::MinSIOp>(position, builder.emit(kept - 1));
+  } else {
+    // Adding whole periods keeps the dividend from being negative.
+    Size period = max(mode == PadMode::Wrap ? kept : kept * 2 - 2, 1);
+    position = add(index, (period - 1) * added);
+    position = builder.make<arith::RemUIOp>(position, builder.emit(period));
+    if (mode == PadMode::Reflect)
+      position = builder.make<arith::MinSIOp>(
+          position,
+          builder.make<arith::SubIOp>(builder.emit(period), position));
+  }
+  return add(position, added - axis.low);
+}
+
+/// In every mode the interior is a branch of its own, whose reads are
+/// consecutive.
+template <typename OpT>
+static Value readPadded(ElementBuilder &builder, OpT op, ValueRange indices) {
+  SmallVector<PaddedAxis> axes = getPaddedAxes(builder.getShapes(), op);
+  SmallVector<Value> source = indices;
+  Value isInside = builder.getScalar(builder.getI1Type(), 1);
+  for (auto [axis, index] : llvm::zip_equal(axes, source)) {
+    index = builder.make<arith::SubIOp>(index, builder.emit(axis.low));
+    if (!axis.addsElements().isFalse())
+      isInside = builder.make<arith::AndIOp>(
+          builder.make<arith::CmpIOp>(arith::CmpIPredicate::ult, index,
+                                      builder.emit(axis.size)),
+          isInside);
+  }
+  auto readInterior = [&] { return builder.read(op.getInput(), source); };
+
+  if (op.getMode() == PadMode::Constant) {
+    Type type = getSignlessType(getElementTypeOrSelf(op.getInput()));
+    Value value = op.getValue() ? builder.read(op.getValue(), {})
+                                : builder.getScalar(type, 0);
+    return builder.branch(isInside, readInterior, [&] { return value; });
+  }
+  return builder.branch(isInside, readInterior, [&] {
+    SmallVector<Value> repeated = source;
+    for (auto [axis, index, position] :
+         llvm::zip_equal(axes, indices, repeated))
+      if (!axis.addsElements().isFalse())
+        position = findRepeated(builder, op.getMode(), axis, index);
+    return builder.read(op.getInput(), repeated);
+  });
+}
+
+LogicalResult PadOp::inferShapes(ShapeInference &shapes) {
+  return inferPad(shapes, *this);
+}
+
+Value PadOp::buildElement(ElementBuilder &builder, ValueRange indices) {
+  return readPadded(builder, *this, indices);
+}
+
+LogicalResult DynamicPadOp::inferShapes(ShapeInference &shapes) {
+  return inferPad(shapes, *this);
+}
+
+Value DynamicPadOp::buildElement(ElementBuilder &builder, ValueRange indices) {
+  return readPadded(builder, *this, indices);
+}
