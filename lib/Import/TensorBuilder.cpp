@@ -83,6 +83,45 @@ Value TensorBuilder::unsqueeze(Value tensor, ArrayRef<int64_t> axes) {
   return axes.empty() ? tensor : make<UnsqueezeOp>(tensor, axes);
 }
 
+SmallVector<Value> TensorBuilder::split(Value tensor, int64_t axis,
+                                        ValueRange sizes) {
+  if (sizes.empty())
+    fail("cannot split into no parts");
+  SmallVector<Value> parts = makeResults<DynamicSplitOp>(
+      SmallVector<Type>(sizes.size(), getElementTypeOrSelf(tensor)), tensor,
+      axis, sizes);
+  auto constants = getConstantIntValues(getAsOpFoldResult(sizes));
+  if (!constants || getTensorType(tensor).isDynamicDim(axis))
+    return parts;
+  // Nothing is left to check, and slices of a shape tensor fold.
+  parts.front().getDefiningOp()->erase();
+  int64_t end = 0;
+  return llvm::map_to_vector(*constants, [&](int64_t size) {
+    Value start = index(end);
+    end += size;
+    return slice(tensor, axis, start, index(end));
+  });
+}
+
+Value TensorBuilder::arange(Type elementType, Value count) {
+  Value start = index(0);
+  return arange(elementType, start, count, index(1));
+}
+
+Value TensorBuilder::castToLength(Value vector, int64_t length) {
+  RankedTensorType type = getTensorType(vector);
+  if (type.getRank() == 0 && length == 1)
+    return unsqueeze(vector, 0);
+  if (failed(verifyCompatibleShape(type.getShape(), length)))
+    fail("needs a vector of length " + Twine(length) + ", but has " +
+         toString(type));
+  return castTo(*this, getLoc(), vector, type.clone(length));
+}
+
+Value TensorBuilder::getOnlyElement(Value tensor) {
+  return squeeze(tensor, llvm::to_vector(llvm::seq(getRank(tensor))));
+}
+
 Value TensorBuilder::reduce(Reduction kind, Value tensor,
                             ArrayRef<int64_t> axes, bool keepAxes) {
   Value reduced =
@@ -99,6 +138,11 @@ Value TensorBuilder::alignWithAxis(Value vector, int64_t axis, int64_t rank) {
 
 Value TensorBuilder::index(int64_t value) {
   return arith::ConstantIndexOp::create(*this, value);
+}
+
+SmallVector<Value> TensorBuilder::indices(ArrayRef<int64_t> values) {
+  return llvm::map_to_vector(values,
+                             [&](int64_t value) { return index(value); });
 }
 
 Value TensorBuilder::getSize(Value tensor, int64_t axis) {
@@ -153,8 +197,8 @@ Value TensorBuilder::unpackSize(Value tensor) {
 }
 
 Value TensorBuilder::unpackScalar(Value tensor, Type type) {
-  Value single = squeeze(tensor, llvm::to_vector(llvm::seq(getRank(tensor))));
-  return createOrFold<tensor::ExtractOp>(convert(single, type), ValueRange());
+  return createOrFold<tensor::ExtractOp>(convert(getOnlyElement(tensor), type),
+                                         ValueRange());
 }
 
 int64_t TensorBuilder::normalizeAxis(int64_t axis, int64_t rank) const {
@@ -167,4 +211,17 @@ SmallVector<int64_t> TensorBuilder::normalizeAxes(ArrayRef<int64_t> axes,
                                                   int64_t rank) const {
   return llvm::map_to_vector(
       axes, [&](int64_t axis) { return normalizeAxis(axis, rank); });
+}
+
+Shape SizeBuilder::getValues(ValueRange scalars) {
+  return llvm::map_to_vector<4>(scalars,
+                                [&](Value scalar) { return getValue(scalar); });
+}
+
+Value SizeBuilder::guard(Value tensor, Condition condition,
+                         const SizeMessage &message) {
+  if (condition.isTrue())
+    return tensor;
+  Value holds = emitter.emit(builder.getLoc(), condition);
+  return builder.guard(tensor, holds, message.format, emit(message.sizes));
 }

@@ -80,6 +80,48 @@ public:
   Value slice(Value tensor, int64_t axis, Value start, Value end);
   Value squeeze(Value tensor, ArrayRef<int64_t> axes);
   Value unsqueeze(Value tensor, ArrayRef<int64_t> axes);
+  Value transpose(Value tensor, ArrayRef<int64_t> permutation) {
+    return make<TransposeOp>(tensor, permutation);
+  }
+  /// Broadcasts both ways: a 1 in `sizes` keeps the tensor's size.
+  Value broadcast(Value tensor, ValueRange sizes) {
+    return make<DynamicBroadcastOp>(tensor, sizes);
+  }
+  Value tile(Value tensor, ValueRange repeats) {
+    return make<DynamicTileOp>(tensor, repeats);
+  }
+  /// Without a `value`, of rank 0, a constant pad is zero.
+  Value pad(Value tensor, ValueRange low, ValueRange high,
+            PadMode mode = PadMode::Constant, Value value = {}) {
+    return makeOf<DynamicPadOp>(getElementTypeOrSelf(tensor), mode, tensor,
+                                value, low, high);
+  }
+  SmallVector<Value> split(Value tensor, int64_t axis, ValueRange sizes);
+  /// `value` has rank 0.
+  Value fill(Value value, ValueRange sizes) {
+    return make<DynamicFillOp>(value, sizes);
+  }
+  Value fill(Type elementType, double value, ValueRange sizes) {
+    return fill(scalar(elementType, value), sizes);
+  }
+  Value arange(Type elementType, Value start, Value limit, Value step) {
+    return makeOf<DynamicArangeOp>(elementType, start, limit, step);
+  }
+  Value arange(Type elementType, Value count);
+  Value oneHot(Value indices, Value depth, int64_t axis, Value on, Value off) {
+    return makeOf<DynamicOneHotOp>(getElementTypeOrSelf(on), indices, on, off,
+                                   depth, axis);
+  }
+  /// Returns `tensor`, whose use fails unless the `i1` `condition` holds. Each
+  /// `{}` of the message stands for one of `sizes`.
+  Value guard(Value tensor, Value condition, const Twine &message,
+              ValueRange sizes = {}) {
+    return make<RequireOp>(tensor, condition, message.str(), sizes);
+  }
+  /// Gives a vector a static length, which is checked at run time if need be.
+  Value castToLength(Value vector, int64_t length);
+  /// Returns the only element of a tensor, as a tensor of rank 0.
+  Value getOnlyElement(Value tensor);
   Value reduce(Reduction kind, Value tensor, ArrayRef<int64_t> axes,
                bool keepAxes);
   /// Makes a vector broadcast along `axis` of a tensor of `rank`.
@@ -89,6 +131,7 @@ public:
   /// \name Sizes, as `index` scalars
   /// \{
   Value index(int64_t value);
+  SmallVector<Value> indices(ArrayRef<int64_t> values);
   Value getSize(Value tensor, int64_t axis);
   SmallVector<Value> getSizes(Value tensor);
   Value getProduct(ValueRange sizes);
@@ -96,6 +139,9 @@ public:
   Value packSizes(ValueRange sizes, ArrayRef<int64_t> shape);
   /// Returns the elements of an integer vector, whose length must be static.
   SmallVector<Value> unpackSizes(Value tensor);
+  SmallVector<Value> unpackSizes(Value tensor, int64_t length) {
+    return unpackSizes(castToLength(tensor, length));
+  }
   Value unpackSize(Value tensor);
   /// \}
 
@@ -109,6 +155,26 @@ public:
 
 private:
   SmallVector<Value> finish(Operation *op);
+};
+
+/// Lets an importer compute with sizes in the algebra of the shape functions.
+/// It must not outlive the block that the builder inserts into.
+class SizeBuilder : public ShapeContext {
+public:
+  explicit SizeBuilder(TensorBuilder &builder)
+      : builder(builder), emitter(builder) {}
+
+  Shape getValues(ValueRange scalars);
+  Value emit(Size size) { return emitter.emit(builder.getLoc(), size); }
+  SmallVector<Value> emit(ArrayRef<Size> sizes) {
+    return emitter.emit(builder.getLoc(), sizes);
+  }
+  /// Returns `tensor`, whose use fails unless `condition` holds.
+  Value guard(Value tensor, Condition condition, const SizeMessage &message);
+
+private:
+  TensorBuilder &builder;
+  SizeEmitter emitter;
 };
 
 } // namespace mlir::dyn::onnx

@@ -1,6 +1,6 @@
 //===- Creation.cpp -------------------------------------------------------===//
 //
-// Imports ops that make a tensor from attributes or sizes.
+// Imports ops that make a tensor from attributes, sizes or positions.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -9,6 +9,7 @@
 #include "../OpRegistry.h"
 
 using namespace mlir;
+using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
 static Value importConstant(Node &node) {
@@ -48,8 +49,95 @@ static Value importSize(Node &node) {
   return node.packSizes(node.getProduct(node.getSizes(node.getInput(0))), {});
 }
 
-void dyn::onnx::registerCreationOps(OpRegistry &registry) {
+static Value importConstantOfShape(Node &node) {
+  Value value =
+      node.hasAttribute("value")
+          ? node.getOnlyElement(node.constant(node.getTensor("value")))
+          : node.scalar(node.getF32Type(), 0);
+  return node.fill(value, node.unpackSizes(node.getInput(0)));
+}
+
+static Value importRange(Node &node) {
+  Value start = node.getOnlyElement(node.getInput(0));
+  Value limit = node.getOnlyElement(node.getInput(1));
+  Value step = node.getOnlyElement(node.getInput(2));
+  Type type = getElementTypeOrSelf(start);
+  if (!isa<FloatType>(type)) {
+    auto range = llvm::map_to_vector(
+        SmallVector<Value>{start, limit, step},
+        [&](Value number) { return node.unpackSize(number); });
+    return node.arange(type, range[0], range[1], range[2]);
+  }
+
+  Value moves =
+      node.compare(Predicate::NotEqual, step, node.scalarLike(step, 0));
+  step = node.guard(step, node.unpackScalar(moves, node.getI1Type()),
+                    "the step of a range is 0");
+  // As in NumPy, the length is computed in double precision.
+  auto widen = [&](Value number) {
+    return node.convert(number, node.getF64Type());
+  };
+  Value first = widen(start);
+  Value distance = node.make<SubOp>(widen(limit), first);
+  Value count = node.make<CeilOp>(node.make<DivOp>(distance, widen(step)));
+  count = node.make<MaxOp>(count, node.scalarLike(count, 0));
+
+  Type computeType = getComputeType(type);
+  Value numbers = node.arange(computeType, node.unpackSize(count));
+  numbers = node.make<MulOp>(numbers, node.convert(step, computeType));
+  return node.convert(
+      node.make<AddOp>(numbers, node.convert(start, computeType)), type);
+}
+
+static Value importOneHot(Node &node) {
+  Value indices = node.convert(node.getInput(0), node.getI64Type());
+  Value depth = node.unpackSize(node.getInput(1));
+  SmallVector<Value> values = node.split(node.castToLength(node.getInput(2), 2),
+                                         0, node.indices({1, 1}));
+  Value on = node.getOnlyElement(values[1]);
+  return node.oneHot(indices, depth, node.getAxis(getRank(indices) + 1, -1), on,
+                     node.getOnlyElement(values[0]));
+}
+
+/// Returns, for each element of the matrices in `tensor`, the number of its
+/// diagonal: its column minus its row.
+static Value getDiagonals(Node &node, Value tensor) {
+  if (getRank(tensor) < 2)
+    node.fail("needs a matrix, but has " + toString(tensor.getType()));
+  Value rows = node.arange(node.getI64Type(), node.getSize(tensor, -2));
+  Value columns = node.arange(node.getI64Type(), node.getSize(tensor, -1));
+  return node.make<SubOp>(columns, node.unsqueeze(rows, 1));
+}
+
+static Value importEyeLike(Node &node) {
+  Value input = node.getInput(0);
+  if (getRank(input) > 2)
+    node.fail("needs a matrix, but has " + toString(input.getType()));
+  Type type = node.hasAttribute("dtype")
+                  ? importElementType(node.getLoc(), node.getInt("dtype"))
+                  : getElementTypeOrSelf(input);
+  Value k = node.packSizes(node.index(node.getInt("k", 0)), {});
+  return node.convert(
+      node.compare(Predicate::Equal, getDiagonals(node, input), k), type);
+}
+
+static Value importTrilu(Node &node) {
+  Value input = node.getInput(0);
+  Value k = node.hasInput(1) ? node.getOnlyElement(node.getInput(1))
+                             : node.scalar(node.getI64Type(), 0);
+  Predicate side =
+      node.getInt("upper", 1) ? Predicate::GreaterEqual : Predicate::LessEqual;
+  Value isKept = node.compare(side, getDiagonals(node, input), k);
+  return node.select(isKept, input, node.scalarLike(input, 0));
+}
+
+void onnx::registerCreationOps(OpRegistry &registry) {
   registry.add("Constant", importConstant);
+  registry.add("ConstantOfShape", importConstantOfShape);
+  registry.add("EyeLike", importEyeLike);
+  registry.add("OneHot", importOneHot);
+  registry.add("Range", importRange);
   registry.add("Shape", importShape);
   registry.add("Size", importSize);
+  registry.add("Trilu", importTrilu);
 }

@@ -1,6 +1,6 @@
 //===- Layout.cpp ---------------------------------------------------------===//
 //
-// Imports ops that rearrange all elements.
+// Imports ops that rearrange or repeat all elements.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -8,6 +8,7 @@
 
 #include "../OpRegistry.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -36,12 +37,27 @@ static Value importFlatten(Node &node) {
                        node.getProduct(ArrayRef(sizes).drop_front(axis))});
 }
 
+/// Returns the axes that are an input or attribute, wrapped if negative.
+static SmallVector<Value> getUnitAxes(Node &node, int64_t rank, bool areNew) {
+  SmallVector<Value> axes =
+      node.getSizeList("axes", 1, /*since=*/13).value_or(SmallVector<Value>());
+  if (areNew)
+    rank += static_cast<int64_t>(axes.size());
+  SizeBuilder sizes(node);
+  return llvm::map_to_vector(sizes.getValues(axes), [&](Size axis) {
+    return sizes.emit(
+        select(lt(axis, 0) && ge(axis, -rank), axis + rank, axis));
+  });
+}
+
 static Value importSqueeze(Node &node) {
   Value input = node.getInput(0);
   RankedTensorType type = getTensorType(input);
-  auto axes = node.getConstantList("axes", 1, /*since=*/13);
-  if (axes && !axes->empty())
-    return node.squeeze(input, node.normalizeAxes(*axes, type.getRank()));
+  SmallVector<Value> axes = getUnitAxes(node, type.getRank(), /*areNew=*/false);
+  if (auto constants = getConstantIntValues(getAsOpFoldResult(axes));
+      !axes.empty())
+    return constants ? node.squeeze(input, *constants)
+                     : node.make<DynamicSqueezeOp>(input, axes);
   if (!type.hasStaticShape())
     node.fail("without axes, the rank of the result depends on the sizes of " +
               toString(type));
@@ -53,17 +69,18 @@ static Value importSqueeze(Node &node) {
 
 static Value importUnsqueeze(Node &node) {
   Value input = node.getInput(0);
-  SmallVector<int64_t> axes =
-      node.getOpset() >= 13 ? node.getConstantInts(1) : node.getInts("axes");
-  return node.unsqueeze(
-      input, node.normalizeAxes(axes, getRank(input) +
-                                          static_cast<int64_t>(axes.size())));
+  if (node.getOpset() >= 13 ? !node.hasInput(1) : !node.hasAttribute("axes"))
+    node.fail("needs axes");
+  SmallVector<Value> axes = getUnitAxes(node, getRank(input), /*areNew=*/true);
+  auto constants = getConstantIntValues(getAsOpFoldResult(axes));
+  return constants ? node.unsqueeze(input, *constants)
+                   : node.make<DynamicUnsqueezeOp>(input, axes);
 }
 
 static Value importTranspose(Node &node) {
   Value input = node.getInput(0);
   auto reversed = llvm::to_vector(llvm::reverse(llvm::seq(getRank(input))));
-  return node.make<TransposeOp>(input, node.getInts("perm", reversed));
+  return node.transpose(input, node.getInts("perm", reversed));
 }
 
 static Value importConcat(Node &node) {
@@ -71,11 +88,83 @@ static Value importConcat(Node &node) {
   return node.concat(inputs, node.getAxis(getRank(inputs.front())));
 }
 
+static Value importExpand(Node &node) {
+  Value input = node.getInput(0);
+  return node.broadcast(input, node.unpackSizes(node.getInput(1)));
+}
+
+static Value importTile(Node &node) {
+  Value input = node.getInput(0);
+  return node.tile(input, node.unpackSizes(node.getInput(1), getRank(input)));
+}
+
+/// Returns the attribute `blocksize` of an op on a batch of images.
+static int64_t getBlockSize(Node &node, Value images) {
+  if (getRank(images) != 4)
+    node.fail("needs an input of rank 4, but has " +
+              toString(images.getType()));
+  int64_t block = node.getInt("blocksize");
+  if (block < 1 || block > kMaxSize)
+    node.fail("the blocksize " + Twine(block) + " is out of range");
+  return block;
+}
+
+static Value importDepthToSpace(Node &node) {
+  Value input = node.getInput(0);
+  SizeBuilder sizes(node);
+  Size block = sizes.getConstant(getBlockSize(node, input));
+  StringRef mode = node.getString("mode", "DCR");
+  if (mode != "DCR" && mode != "CRD")
+    node.fail("the mode '" + mode + "' is not known");
+  Shape shape = sizes.getShape(input);
+  auto [batch, channels, height, width] =
+      std::tie(shape[0], shape[1], shape[2], shape[3]);
+  Size depth = floorDiv(channels, block * block);
+  input = sizes.guard(
+      input, eq(depth * block * block, channels),
+      {"{} channels do not form blocks of {} by {}", {channels, block, block}});
+
+  auto rearrange = [&](ArrayRef<Size> parts, ArrayRef<int64_t> permutation) {
+    return node.transpose(node.reshape(input, sizes.emit(parts)), permutation);
+  };
+  Value blocks = mode == "DCR"
+                     ? rearrange({batch, block, block, depth, height, width},
+                                 {0, 3, 4, 1, 5, 2})
+                     : rearrange({batch, depth, block, block, height, width},
+                                 {0, 1, 4, 2, 5, 3});
+  return node.reshape(
+      blocks, sizes.emit({batch, depth, height * block, width * block}));
+}
+
+static Value importSpaceToDepth(Node &node) {
+  Value input = node.getInput(0);
+  SizeBuilder sizes(node);
+  Size block = sizes.getConstant(getBlockSize(node, input));
+  Shape shape = sizes.getShape(input);
+  auto [batch, channels, height, width] =
+      std::tie(shape[0], shape[1], shape[2], shape[3]);
+  Size rows = floorDiv(height, block);
+  Size columns = floorDiv(width, block);
+  input =
+      sizes.guard(input, eq(rows * block, height) && eq(columns * block, width),
+                  {"an image of {} by {} does not divide into blocks of {}",
+                   {height, width, block}});
+  Value blocks = node.reshape(
+      input, sizes.emit({batch, channels, rows, block, columns, block}));
+  blocks = node.transpose(blocks, {0, 3, 5, 1, 2, 4});
+  return node.reshape(
+      blocks, sizes.emit({batch, channels * block * block, rows, columns}));
+}
+
 void onnx::registerLayoutOps(OpRegistry &registry) {
   registry.add("Concat", importConcat);
+  registry.add("DepthToSpace", importDepthToSpace);
+  registry.add("Expand", importExpand);
   registry.add("Flatten", importFlatten);
   registry.add("Reshape", importReshape);
+  registry.add("SpaceToDepth", importSpaceToDepth);
   registry.add("Squeeze", importSqueeze);
+  registry.add("Tile", importTile);
   registry.add("Transpose", importTranspose);
   registry.add("Unsqueeze", importUnsqueeze);
 }
