@@ -36,7 +36,8 @@ IMAGE_SIZES = [(1, 1, 1), (0, 4, 4), (2, 2, 9), (1, 7, 17), (3, 12, 5), (1, 45, 
 def test_matrix_products(cpu):
     model = parse_onnx(
         """g (float[b, m, 37] x, float[b, 37, n] y)
-            => (float[b, m, 83] dense, float[b, m, n] free, float[b, m, m] gram, float[b, m, 1] dot) {
+            => (float[b, m, 83] dense, float[b, m, n] free,
+                float[b, m, m] gram, float[b, m, 1] dot) {
             product = MatMul(x, w)
             biased = Add(product, bias)
             dense = Relu(biased)
