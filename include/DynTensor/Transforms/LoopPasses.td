@@ -11,4 +11,76 @@
 
 include "mlir/Pass/PassBase.td"
 
+class LoopPass<string name> : Pass<name> {
+  let dependentDialects = ["::mlir::dyn::DynDialect"];
+}
+
+def InferArrayTypesPass : LoopPass<"dyn-infer-array-types"> {
+  let summary = "Infers the item types and the lengths of arrays";
+  let description = [{
+    An array gets the most static item type that admits all that is written to
+    it, through loops and branches. Where its length is constant, so is the size
+    of its join. Signatures are kept: a refined value is cast back.
+
+    Example: `test/Transforms/Loops/infer-array-types.mlir`.
+  }];
+}
+
+def WhileToForPass : LoopPass<"dyn-while-to-for"> {
+  let summary = "Turns `scf.while` loops that only count into `scf.for`";
+  let description = [{
+    The condition must be that a counter is below a bound, and otherwise only of
+    flags that cannot turn false once the loop runs.
+
+    Example: `test/Transforms/Loops/while-to-for.mlir`.
+  }];
+}
+
+def HoistInvariantsPass : LoopPass<"dyn-hoist-invariants"> {
+  let summary = "Moves what is the same on every step out of loops";
+  let description = [{
+    An op that can fail moves too, under a test that the loop has a first step,
+    and never ahead of an effect or of anything that may not end.
+
+    Example: `test/Transforms/Loops/hoist-invariants.mlir`.
+  }];
+}
+
+def ReserveArraysPass : LoopPass<"dyn-reserve-arrays"> {
+  let summary = "Packs the arrays that a loop fills only for them to be joined";
+  let description = [{
+    Puts `dyn.array_reserve` before the loop, with the number of items if the
+    trip count gives it.
+
+    Example: `test/Transforms/Loops/reserve-arrays.mlir`.
+  }];
+}
+
+def GrowInPlacePass : LoopPass<"dyn-grow-in-place"> {
+  let summary = "Appends in place to tensors that a loop grows by concatenation";
+  let description = [{
+    The loop carries the tensor with the growing axis first, and `dyn.extend`
+    takes the place of `dyn.concat`. Other users get it transposed back, which
+    fuses into their kernels.
+
+    Example: `test/Transforms/Loops/grow-in-place.mlir`.
+  }];
+}
+
+def BatchProjectionsPass : LoopPass<"dyn-batch-projections"> {
+  let summary = "Multiplies the inputs of many steps by their weights at once";
+  let description = [{
+    A matrix product that depends on a loop's counter, but on nothing that the
+    loop carries, is computed for a chunk of steps ahead of them. Chunks keep
+    the extra memory bounded however long the loop is. Invariants must have been
+    hoisted.
+
+    Example: `test/Transforms/Loops/batch-projections.mlir`.
+  }];
+  let options = [
+    Option<"chunkElements", "chunk-elements", "int64_t", "1 << 17",
+           "The most elements of a batched tensor, unless one step has more">
+  ];
+}
+
 #endif // DYNTENSOR_TRANSFORMS_LOOPPASSES_TD

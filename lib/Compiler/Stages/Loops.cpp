@@ -13,7 +13,14 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
-void dyn::addLoopOptimizations(OpPassManager &manager) {}
+void dyn::addLoopOptimizations(OpPassManager &manager) {
+  manager.addPass(createHoistInvariantsPass());
+  manager.addPass(createGrowInPlacePass());
+  // The trip count is plain only until the loop is cut into chunks.
+  manager.addPass(createReserveArraysPass());
+  manager.addPass(createBatchProjectionsPass());
+  addCleanUp(manager);
+}
 
 void dyn::addMemoryManagement(OpPassManager &functions) {
   functions.addPass(createInsertPollsPass());

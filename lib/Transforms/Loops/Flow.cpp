@@ -1,0 +1,118 @@
+//===- Flow.cpp -----------------------------------------------------------===//
+//
+// Follows values through loops and branches.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Flow.h"
+
+#include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/CallInterfaces.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+SmallVector<Value, 2> dyn::getReceivers(OpOperand &use) {
+  Operation *op = use.getOwner();
+  unsigned index = use.getOperandNumber();
+  if (isa<arith::SelectOp>(op) && index > 0)
+    return {op->getResult(0)};
+  if (auto condition = dyn_cast<scf::ConditionOp>(op); condition && index > 0) {
+    scf::WhileOp loop = condition.getParentOp();
+    return {loop.getAfterArguments()[index - 1], loop.getResult(index - 1)};
+  }
+
+  bool isYield = isa<scf::YieldOp>(op);
+  op = isYield ? op->getParentOp() : op;
+  if (auto loop = dyn_cast<scf::WhileOp>(op))
+    return {loop.getBeforeArguments()[index]};
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    unsigned first = isYield ? 0 : loop.getNumControlOperands();
+    if (index >= first)
+      return {loop.getRegionIterArg(index - first),
+              loop.getResult(index - first)};
+  }
+  if (isYield && isa<scf::IfOp, scf::IndexSwitchOp>(op))
+    return {op->getResult(index)};
+  return {};
+}
+
+bool dyn::isArrayEdit(Operation *op) {
+  return isa<ArrayAppendOp, ArrayEraseOp, ArrayInsertOp, ArrayReserveOp,
+             ArrayScatterOp, ArrayWriteOp>(op);
+}
+
+Value dyn::skipWideningCasts(Value tensor) {
+  while (auto cast = tensor.getDefiningOp<tensor::CastOp>()) {
+    if (joinTypes(cast.getSource().getType(), cast.getType()) != cast.getType())
+      break;
+    tensor = cast.getSource();
+  }
+  return tensor;
+}
+
+std::optional<int64_t> dyn::getGrowthPerStep(scf::ForOp loop, OpResult result) {
+  unsigned index = result.getResultNumber();
+  ArrayLength step =
+      traceLength(loop.getYieldedValues()[index], loop.getRegion());
+  return step.origin == loop.getRegionIterArg(index) ? std::optional(step.added)
+                                                     : std::nullopt;
+}
+
+/// Relates the length of an array to that of one before the op that makes it.
+static std::optional<ArrayLength> traceOneOp(OpResult array) {
+  Operation *op = array.getOwner();
+  if (isa<ArrayAppendOp, ArrayInsertOp>(op))
+    return {{op->getOperand(0), 1}};
+  if (isa<ArrayEraseOp>(op))
+    return {{op->getOperand(0), -1}};
+  if (isa<ArrayCastOp, ArrayReserveOp, ArrayWriteOp>(op))
+    return {{op->getOperand(0), 0}};
+
+  unsigned index = array.getResultNumber();
+  if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    ArrayLength first = traceLength(branch.thenYield().getOperand(index),
+                                    branch.getThenRegion());
+    ArrayLength second = traceLength(branch.elseYield().getOperand(index),
+                                     branch.getElseRegion());
+    if (first.origin == second.origin && first.added == second.added)
+      return first;
+  }
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    std::optional<int64_t> growth = getGrowthPerStep(loop, array);
+    if (growth == 0)
+      return {{loop.getInitArgs()[index], 0}};
+    std::optional<APInt> steps = loop.getStaticTripCount();
+    if (growth && llvm::isInt<16>(*growth) && steps && steps->ule(kMaxSize))
+      return {{loop.getInitArgs()[index],
+               *growth * static_cast<int64_t>(steps->getZExtValue())}};
+  }
+  return std::nullopt;
+}
+
+ArrayLength dyn::traceLength(Value array, Region &scope) {
+  ArrayLength length{array, 0};
+  while (isa<OpResult>(length.origin) &&
+         scope.isAncestor(length.origin.getParentRegion())) {
+    std::optional<ArrayLength> earlier =
+        traceOneOp(cast<OpResult>(length.origin));
+    if (!earlier)
+      break;
+    length = {earlier->origin, length.added + earlier->added};
+  }
+  return length;
+}
+
+bool dyn::isUnobservable(Operation *op) {
+  auto visit = [](Operation *nested) {
+    bool mayNotEnd = isa<scf::WhileOp, CallOpInterface>(nested);
+    bool hasNoEffect = isa<scf::ForOp, scf::IfOp>(nested) ||
+                       isMemoryEffectFree(nested);
+    return WalkResult(success(hasNoEffect && !mayNotEnd));
+  };
+  return !op->walk(visit).wasInterrupted();
+}
