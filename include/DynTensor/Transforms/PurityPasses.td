@@ -11,4 +11,52 @@
 
 include "mlir/Pass/PassBase.td"
 
+def InferPurityPass : Pass<"dyn-infer-purity", "::mlir::ModuleOp"> {
+  let summary = "Infers the purity of functions over the call graph";
+  let description = [{
+    Records `dyn.purity` on each function that does not declare it, and marks
+    each pure call, so that `cse`, `canonicalize` and
+    `loop-invariant-code-motion` may merge, delete and hoist it. Whatever an
+    earlier run recorded is ignored and replaced. A function that is declared
+    pure but is impure is an error. Takes linear time.
+
+    Example: `test/Transforms/Purity/infer.mlir`.
+  }];
+  let dependentDialects = ["::mlir::dyn::DynDialect"];
+}
+
+def FormDataflowPass : Pass<"dyn-form-dataflow", "::mlir::ModuleOp"> {
+  let summary = "Groups the longest runs of pure ops into dataflow blocks";
+  let description = [{
+    Works on the bodies of functions, and of those `scf` ops that are not pure
+    as a whole. A pure block joins the run around it. Only constants move: they
+    stay in front of the block, where folds can see them.
+
+    Example: `test/Transforms/Purity/form-dataflow.mlir`.
+  }];
+  let dependentDialects = ["::mlir::dyn::DynDialect"];
+}
+
+def FlattenDataflowPass : Pass<"dyn-flatten-dataflow", "::mlir::ModuleOp"> {
+  let summary = "Checks that dataflow blocks are pure, and dissolves them";
+  let description = [{
+    An op in a block that is not known to be pure is an error, whose notes lead
+    down the call chain to the cause.
+
+    Example: `test/Transforms/Purity/flatten-dataflow.mlir`.
+  }];
+}
+
+def HoistPureCallsPass : Pass<"dyn-hoist-pure-calls"> {
+  let summary = "Moves invariant pure calls out of loops, also those that can fail";
+  let description = [{
+    Needs `dyn-infer-purity` first. A call that can fail or never end leaves an
+    `scf.for` only if the first iteration is sure to reach it, and stays under
+    a test that there is a first iteration.
+
+    Example: `test/Transforms/Purity/hoist.mlir`.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 #endif // DYNTENSOR_TRANSFORMS_PURITYPASSES_TD

@@ -9,7 +9,9 @@
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "DynTensor/Dialect/Dyn/Effects.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -31,6 +33,8 @@ using namespace mlir::dyn;
 #include "DynTensor/Dialect/Dyn/DynTypes.cpp.inc"
 
 namespace {
+/// Allows dyn ops to be inlined, but nothing to be inlined into a dataflow
+/// block: a pure function may be impure op by op, on its own allocations.
 struct DynInlinerInterface final : DialectInlinerInterface {
   using DialectInlinerInterface::DialectInlinerInterface;
 
@@ -55,6 +59,12 @@ void DynDialect::initialize() {
 #include "DynTensor/Dialect/Dyn/DynTypes.cpp.inc"
       >();
   addInterfaces<DynInlinerInterface>();
+  detail::attachCallInterfaces(*getContext());
+}
+
+LogicalResult DynDialect::verifyOperationAttribute(Operation *op,
+                                                   NamedAttribute attribute) {
+  return detail::verifyPurityAttribute(op, attribute);
 }
 
 Operation *DynDialect::materializeConstant(OpBuilder &builder, Attribute value,

@@ -12,6 +12,9 @@
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/ElementBuilder.h"
 #include "DynTensor/Dialect/Dyn/ShapeInference.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 
 #include "DynTensor/Dialect/Dyn/DynInterfaces.h.inc"
 

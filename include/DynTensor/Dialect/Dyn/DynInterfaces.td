@@ -62,7 +62,8 @@ def Dyn_PurityOpInterface : OpInterface<"PurityOpInterface"> {
   let cppNamespace = "::mlir::dyn";
   let description = [{
     Says whether running an op can be observed other than through its results.
-    Pure does not mean speculatable: a pure op may fail a run-time check.
+    Pure does not mean speculatable: a pure op may fail a run-time check. The
+    answer takes the place of those memory effects that name no value.
   }];
   let methods = [
     InterfaceMethod<"Returns the op's purity.", "::mlir::dyn::Purity",
