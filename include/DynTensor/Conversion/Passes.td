@@ -63,4 +63,6 @@ def ConvertRuntimeToLLVMPass : Pass<"dyn-convert-runtime-to-llvm", "::mlir::Modu
   ];
 }
 
+include "DynTensor/Conversion/EffectPasses.td"
+
 #endif // DYNTENSOR_CONVERSION_PASSES_TD

@@ -1,0 +1,339 @@
+//===- LowerUpstreamOps.cpp -----------------------------------------------===//
+//
+// Checks and lowers the tensor, linalg and memref ops of hand-written programs.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "BufferBuilder.h"
+#include "DynTensor/Conversion/Passes.h"
+#include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "DynTensor/Dialect/RT/RTOps.h"
+#include "UpstreamChecks.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Index/IR/IndexDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::dyn {
+#define GEN_PASS_DEF_LOWERUPSTREAMOPSPASS
+#include "DynTensor/Conversion/Passes.h.inc"
+} // namespace mlir::dyn
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+static WalkResult checkSupported(Operation *op) {
+  if (isa<tensor::BitcastOp, tensor::GatherOp, tensor::ScatterOp,
+          tensor::ParallelInsertSliceOp, linalg::PackOp, linalg::UnPackOp,
+          linalg::WinogradFilterTransformOp, linalg::WinogradInputTransformOp,
+          linalg::WinogradOutputTransformOp>(op))
+    return op->emitOpError("is not supported by DynTensor's compiler");
+  if (isa<tensor::ReshapeOp, memref::CopyOp>(op) &&
+      llvm::any_of(llvm::concat<Value>(op->getOperands(), op->getResults()),
+                   [](Value value) {
+                     return !cast<ShapedType>(value.getType()).hasRank();
+                   }))
+    return op->emitOpError("is supported only where all ranks are known");
+  return WalkResult::advance();
+}
+
+//===----------------------------------------------------------------------===//
+// Ops that are made of other upstream ops
+//===----------------------------------------------------------------------===//
+
+static LogicalResult decomposeGenerate(tensor::GenerateOp op,
+                                       PatternRewriter &rewriter) {
+  return linalg::rewriteInDestinationPassingStyle(rewriter, op);
+}
+
+static LogicalResult decomposeSplat(tensor::SplatOp op,
+                                    PatternRewriter &rewriter) {
+  Value empty = tensor::EmptyOp::create(rewriter, op.getLoc(), op.getType(),
+                                        op.getDynamicSizes());
+  rewriter.replaceOpWithNewOp<linalg::FillOp>(op, op.getInput(), empty);
+  return success();
+}
+
+static LogicalResult decomposeSoftmax(linalg::SoftmaxOp op,
+                                      PatternRewriter &rewriter) {
+  if (!op.hasPureTensorSemantics())
+    return rewriter.notifyMatchFailure(
+        op, "upstream decomposes only the form on tensors");
+  FailureOr<SmallVector<Value>> results = op.decomposeOperation(rewriter);
+  if (failed(results))
+    return failure();
+  rewriter.replaceOp(op, *results);
+  return success();
+}
+
+/// Upstream would call a library for layouts that are not contiguous.
+static LogicalResult decomposeCopy(memref::CopyOp op,
+                                   PatternRewriter &rewriter) {
+  rewriter.replaceOpWithNewOp<linalg::CopyOp>(op, op.getSource(),
+                                              op.getTarget());
+  return success();
+}
+
+/// Makes a division of tensors one of scalars, which can be checked.
+static void decomposeDivision(Operation *op) {
+  IRRewriter rewriter(op);
+  Value dividend = op->getOperand(0);
+  rewriter.replaceOpWithNewOp<linalg::MapOp>(
+      op, op->getOperands(), dividend,
+      [&](OpBuilder &builder, Location loc, ValueRange elements) {
+        Operation *scalar =
+            builder.create(loc, op->getName().getIdentifier(),
+                           elements.take_front(2), elements.front().getType());
+        linalg::YieldOp::create(builder, loc, scalar->getResults());
+      });
+}
+
+static LogicalResult decompose(func::FuncOp function) {
+  SmallVector<Operation *> ops;
+  function.walk([&](Operation *op) {
+    if (isa<tensor::ConcatOp, tensor::GenerateOp, tensor::PadOp,
+            tensor::SplatOp, linalg::SoftmaxOp, memref::CopyOp>(op))
+      ops.push_back(op);
+    else if (mayTrap(op) && isa<RankedTensorType>(op->getResult(0).getType()))
+      decomposeDivision(op);
+  });
+  if (ops.empty())
+    return success();
+  RewritePatternSet patterns(function.getContext());
+  patterns.add(decomposeGenerate)
+      .add(decomposeSplat)
+      .add(decomposeSoftmax)
+      .add(decomposeCopy);
+  patterns.add<linalg::DecomposePadOpPattern>(function.getContext());
+  tensor::populateDecomposeTensorConcatPatterns(patterns);
+  return applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
+//===----------------------------------------------------------------------===//
+// Linalg ops
+//===----------------------------------------------------------------------===//
+
+/// Returns true if the checks in front of the op are all that it needs, and its
+/// iterations may run in any order.
+static bool isKernelLike(linalg::LinalgOp op) {
+  auto isArithmetic = [](Operation &nested) {
+    return isa<linalg::IndexOp, linalg::YieldOp>(nested) ||
+           (isa_and_present<arith::ArithDialect, math::MathDialect>(
+                nested.getDialect()) &&
+            !mayTrap(&nested));
+  };
+  auto isWrittenOnce = [&](OpOperand &init) {
+    AffineMap map = op.getMatchingIndexingMap(&init);
+    SmallVector<unsigned> parallel;
+    op.getParallelDims(parallel);
+    return map.isProjectedPermutation() &&
+           map.getNumResults() == parallel.size() &&
+           llvm::all_of(parallel, [&](unsigned loop) {
+             return map.isFunctionOfDim(loop);
+           });
+  };
+  return hasMonotoneMaps(op) && llvm::all_of(*op.getBlock(), isArithmetic) &&
+         llvm::all_of(op.getDpsInitsMutable(), isWrittenOnce);
+}
+
+static LogicalResult buildLoops(linalg::LinalgOp op) {
+  BufferBuilder builder(op);
+  SmallVector<Value> operands;
+  SmallVector<BufferBuilder::Destination> destinations;
+  for (OpOperand &operand : op->getOpOperands()) {
+    Value value = operand.get();
+    if (isa<TensorType>(value.getType()))
+      value =
+          op.isDpsInit(&operand)
+              ? destinations.emplace_back(builder.beginWriting(value)).memref
+              : builder.borrow(value);
+    operands.push_back(value);
+  }
+  linalg::LinalgOp onBuffers = clone(builder, op, TypeRange(), operands);
+  IRRewriter rewriter(onBuffers);
+  if (failed(linalg::linalgOpToLoops(rewriter, onBuffers)))
+    return op.emitOpError("cannot be lowered to loops");
+  onBuffers.erase();
+  for (auto [result, destination] :
+       llvm::zip_equal(op->getResults(), destinations))
+    result.replaceAllUsesWith(builder.finishWriting(destination));
+  return success();
+}
+
+static LogicalResult
+lowerToLoops(func::FuncOp function,
+             function_ref<bool(linalg::LinalgOp)> isChosen) {
+  WalkResult walk = function.walk([&](linalg::LinalgOp op) {
+    if (!isChosen(op))
+      return WalkResult::advance();
+    if (failed(buildLoops(op)))
+      return WalkResult::interrupt();
+    op.erase();
+    return WalkResult::advance();
+  });
+  return failure(walk.wasInterrupted());
+}
+
+//===----------------------------------------------------------------------===//
+// Tensor ops
+//===----------------------------------------------------------------------===//
+
+/// Returns where in the whole tensor an element of the slice lies.
+template <typename SliceOpT>
+static SmallVector<Value> locate(OpBuilder &builder, SliceOpT op,
+                                 ValueRange position) {
+  Location loc = op.getLoc();
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  SmallVector<Value> indices =
+      getValueOrCreateConstantIndexOp(builder, loc, op.getMixedOffsets());
+  SmallVector<Value> strides =
+      getValueOrCreateConstantIndexOp(builder, loc, op.getMixedStrides());
+  auto next = position.begin();
+  for (auto [axis, index] : llvm::enumerate(indices))
+    if (!dropped[axis])
+      index = builder.createOrFold<arith::AddIOp>(
+          loc, index,
+          builder.createOrFold<arith::MulIOp>(loc, *next++, strides[axis]));
+  return indices;
+}
+
+static Value lower(BufferBuilder &builder, tensor::ExtractSliceOp op) {
+  RankedTensorType type = op.getType();
+  Value empty = tensor::EmptyOp::create(builder, type, op.getSizes());
+  auto body = [&](OpBuilder &nested, Location loc, ValueRange) {
+    SmallVector<Value> position;
+    for (int64_t axis : llvm::seq(type.getRank()))
+      position.push_back(linalg::IndexOp::create(nested, loc, axis));
+    Value element = tensor::ExtractOp::create(nested, loc, op.getSource(),
+                                              locate(nested, op, position));
+    linalg::YieldOp::create(nested, loc, element);
+  };
+  return linalg::GenericOp::create(
+             builder, type, ValueRange(), empty,
+             builder.getMultiDimIdentityMap(type.getRank()),
+             SmallVector<utils::IteratorType>(type.getRank(),
+                                              utils::IteratorType::parallel),
+             body)
+      .getResult(0);
+}
+
+static Value lower(BufferBuilder &builder, tensor::InsertSliceOp op) {
+  BufferBuilder::Destination destination = builder.beginWriting(op.getDest());
+  builder.forEachPosition(
+      builder.getSizes(op.getSource()), [&](ValueRange position) {
+        memref::StoreOp::create(
+            builder,
+            tensor::ExtractOp::create(builder, op.getSource(), position),
+            destination.memref, locate(builder, op, position));
+      });
+  return builder.finishWriting(destination);
+}
+
+static Value lower(BufferBuilder &builder, tensor::InsertOp op) {
+  BufferBuilder::Destination destination = builder.beginWriting(op.getDest());
+  memref::StoreOp::create(builder, op.getScalar(), destination.memref,
+                          op.getIndices());
+  return builder.finishWriting(destination);
+}
+
+/// The runtime checks that the sizes are valid and keep the number of elements.
+static Value buildReshape(BufferBuilder &builder, Value source,
+                          ValueRange sizes, Type type) {
+  auto shape = tensor::FromElementsOp::create(
+      builder,
+      RankedTensorType::get(static_cast<int64_t>(sizes.size()),
+                            builder.getIndexType()),
+      sizes);
+  auto ranked = cast<RankedTensorType>(type);
+  Type dynamic = ranked.clone(
+      SmallVector<int64_t>(ranked.getRank(), ShapedType::kDynamic));
+  Value reshaped = builder
+                       .callRuntime("tensor_reshape", {source, shape}, dynamic,
+                                    /*consumed=*/1)
+                       .front();
+  return builder.createOrFold<tensor::CastOp>(type, reshaped);
+}
+
+static Value lower(BufferBuilder &builder, tensor::CollapseShapeOp op) {
+  SmallVector<Value> sourceSizes = builder.getSizes(op.getSrc());
+  SmallVector<Value> sizes;
+  for (const ReassociationIndices &group : op.getReassociationIndices()) {
+    Value &size = sizes.emplace_back(builder.getIndex(1));
+    for (int64_t axis : group)
+      size = builder.createOrFold<arith::MulIOp>(size, sourceSizes[axis]);
+  }
+  return buildReshape(builder, op.getSrc(), sizes, op.getType());
+}
+
+static Value lower(BufferBuilder &builder, tensor::ExpandShapeOp op) {
+  return buildReshape(builder, op.getSrc(),
+                      getValueOrCreateConstantIndexOp(builder, op.getLoc(),
+                                                      op.getMixedOutputShape()),
+                      op.getType());
+}
+
+static Value lower(BufferBuilder &builder, tensor::ReshapeOp op) {
+  SmallVector<Value> sizes;
+  for (int64_t axis : llvm::seq(op.getType().getRank()))
+    sizes.push_back(getValueOrCreateCastToIndexLike(
+        builder, op.getLoc(), builder.getIndexType(),
+        builder.createOrFold<tensor::ExtractOp>(op.getShape(),
+                                                builder.getIndex(axis))));
+  return buildReshape(builder, op.getSource(), sizes, op.getType());
+}
+
+static void lowerTensorOp(Operation *op) {
+  TypeSwitch<Operation *>(op)
+      .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+            tensor::ExtractSliceOp, tensor::InsertOp, tensor::InsertSliceOp,
+            tensor::ReshapeOp>([](auto typed) {
+        {
+          BufferBuilder builder(typed);
+          typed.getResult().replaceAllUsesWith(lower(builder, typed));
+        }
+        typed.erase();
+      });
+}
+
+namespace {
+struct LowerUpstreamOpsPass final
+    : dyn::impl::LowerUpstreamOpsPassBase<LowerUpstreamOpsPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (function.walk(checkSupported).wasInterrupted() ||
+        failed(decompose(function)))
+      return signalPassFailure();
+
+    // Loops are checked element by element, so they come before the checks.
+    auto needsLoops = [](linalg::LinalgOp op) {
+      insertChecks(op);
+      return !isKernelLike(op) ||
+             (op->getNumResults() > 0 && !op.hasPureTensorSemantics());
+    };
+    if (failed(lowerToLoops(function, needsLoops)))
+      return signalPassFailure();
+    function.walk([](Operation *op) {
+      if (!isa<linalg::LinalgOp>(op))
+        insertChecks(op);
+    });
+    function.walk(lowerTensorOp);
+    if (failed(lowerToLoops(function, [](linalg::LinalgOp op) {
+          return !op.hasPureTensorSemantics();
+        })))
+      signalPassFailure();
+  }
+};
+} // namespace

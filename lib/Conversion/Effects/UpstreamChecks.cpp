@@ -1,0 +1,249 @@
+//===- UpstreamChecks.cpp -------------------------------------------------===//
+//
+// Run-time checks for what upstream's ops leave undefined. Upstream's own
+// verification covers fewer ops, and its messages cannot name the sizes.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "UpstreamChecks.h"
+
+#include "BufferBuilder.h"
+#include "DynTensor/Dialect/Dyn/Size.h"
+#include "DynTensor/Dialect/RT/RTOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+using Relation = arith::CmpIPredicate;
+
+static bool isSignedDivision(Operation *op) {
+  return isa<arith::DivSIOp, arith::CeilDivSIOp, arith::FloorDivSIOp,
+             arith::RemSIOp, index::DivSOp, index::CeilDivSOp,
+             index::FloorDivSOp, index::RemSOp>(op);
+}
+
+bool dyn::mayTrap(Operation *op) {
+  if (!isSignedDivision(op) &&
+      !isa<arith::DivUIOp, arith::CeilDivUIOp, arith::RemUIOp, index::DivUOp,
+           index::CeilDivUOp, index::RemUOp>(op))
+    return false;
+  APInt divisor;
+  return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
+         divisor.isZero() || divisor.isAllOnes();
+}
+
+bool dyn::hasMonotoneMaps(Operation *op) {
+  bool isMonotone = true;
+  for (AffineMap map : cast<linalg::LinalgOp>(op).getIndexingMapsArray())
+    map.walkExprs([&](AffineExpr expr) {
+      auto constant = dyn_cast<AffineConstantExpr>(expr);
+      isMonotone &= constant ? constant.getValue() >= 0
+                             : expr.getKind() != AffineExprKind::Mod;
+    });
+  return isMonotone;
+}
+
+namespace {
+class Checker : private BufferBuilder {
+public:
+  using BufferBuilder::BufferBuilder;
+
+  void checkIndices(Value shaped, ValueRange indices) {
+    for (auto [index, size] : llvm::zip_equal(indices, getSizes(shaped)))
+      require(compare(Relation::ult, index, size),
+              "index {} is out of range for an axis of size {}", {index, size});
+  }
+
+  void checkAxis(Value shaped, Value axis) {
+    auto type = cast<ShapedType>(shaped.getType());
+    if (!type.hasRank())
+      return;
+    Value rank = getIndex(type.getRank());
+    require(compare(Relation::ult, axis, rank),
+            "axis {} is out of range for rank {}", {axis, rank});
+  }
+
+  void checkNewSizes(ValueRange sizes) {
+    for (Value size : sizes)
+      require(compare(Relation::ule, size, getIndex(kMaxSize)),
+              "{} is not a valid size", size);
+  }
+
+  void checkEqualSizes(ValueRange sizes, ValueRange expected) {
+    for (auto [size, other] : llvm::zip_equal(sizes, expected))
+      require(compare(Relation::eq, size, other),
+              "an operand has size {} where {} is expected", {size, other});
+  }
+
+  void checkCast(memref::CastOp op) {
+    auto type = dyn_cast<MemRefType>(op.getType());
+    if (!type || !op.getSource().getType().hasRank())
+      return;
+    for (auto [size, declared] :
+         llvm::zip_equal(getSizes(op.getSource()), type.getShape()))
+      if (ShapedType::isStatic(declared))
+        checkEqualSizes(size, getIndex(declared));
+  }
+
+  void checkSlice(OffsetSizeAndStrideOpInterface op, Value whole) {
+    SmallVector<Value> lengths = getValues(op.getMixedSizes());
+    checkNewSizes(lengths);
+    for (auto [offset, length, stride, size] :
+         llvm::zip_equal(getValues(op.getMixedOffsets()), lengths,
+                         getValues(op.getMixedStrides()), getSizes(whole))) {
+      Value steps = createOrFold<arith::SubIOp>(length, getIndex(1));
+      Value last = createOrFold<arith::AddIOp>(
+          offset, createOrFold<arith::MulIOp>(steps, stride));
+      // The second index bounds the stride, so that the last cannot overflow.
+      Value second = createOrFold<arith::AddIOp>(
+          offset,
+          createOrFold<arith::MulIOp>(
+              createOrFold<arith::MinSIOp>(steps, getIndex(1)), stride));
+      Value fits = compare(Relation::ult, offset, size);
+      for (Value index : {second, last})
+        fits = createOrFold<arith::AndIOp>(fits,
+                                           compare(Relation::ult, index, size));
+      require(createOrFold<arith::OrIOp>(
+                  fits, compare(Relation::eq, length, getIndex(0))),
+              "a slice of {} elements from {} by {} does not fit an axis of "
+              "size {}",
+              {length, offset, stride, size});
+    }
+  }
+
+  void checkInsertedSlice(tensor::InsertSliceOp op) {
+    checkSlice(op, op.getDest());
+    llvm::SmallBitVector dropped = op.getDroppedDims();
+    SmallVector<Value> lengths;
+    for (auto [axis, length] : llvm::enumerate(getValues(op.getMixedSizes())))
+      if (!dropped[axis])
+        lengths.push_back(length);
+    checkEqualSizes(getSizes(op.getSource()), lengths);
+  }
+
+  void checkLoops(linalg::LinalgOp op) {
+    SmallVector<Value> loops(op.getNumLoops());
+    SmallVector<std::pair<AffineExpr, Value>> compound;
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (!isa<TensorType, MemRefType>(operand.get().getType()))
+        continue;
+      for (auto [expr, size] :
+           llvm::zip_equal(op.getMatchingIndexingMap(&operand).getResults(),
+                           getSizes(operand.get()))) {
+        auto loop = dyn_cast<AffineDimExpr>(expr);
+        if (!loop)
+          compound.emplace_back(expr, size);
+        else if (Value &known = loops[loop.getPosition()])
+          checkEqualSizes(size, known);
+        else
+          known = size;
+      }
+    }
+    if (compound.empty() || !hasMonotoneMaps(op))
+      return;
+    Value isEmpty = arith::ConstantIntOp::create(*this, 0, 1);
+    SmallVector<Value> ends;
+    for (Value size : loops) {
+      isEmpty = createOrFold<arith::OrIOp>(
+          isEmpty, compare(Relation::eq, size, getIndex(0)));
+      ends.push_back(createOrFold<arith::SubIOp>(size, getIndex(1)));
+    }
+    for (auto [expr, size] : compound) {
+      Value last = affine::expandAffineExpr(*this, getLoc(), expr, ends, {});
+      require(createOrFold<arith::OrIOp>(isEmpty,
+                                         compare(Relation::slt, last, size)),
+              "index {} is out of range for an axis of size {}", {last, size});
+    }
+  }
+
+  void checkStep(scf::ForOp loop) {
+    Value step = loop.getStep();
+    require(compare(loop.getUnsignedCmp() ? Relation::ugt : Relation::sgt, step,
+                    getInteger(step, 0)),
+            "the step of a loop must be positive", {});
+  }
+
+  void checkDivision(Operation *op) {
+    Value dividend = op->getOperand(0);
+    Value divisor = op->getOperand(1);
+    Type type = divisor.getType();
+    require(compare(Relation::ne, divisor, getInteger(divisor, 0)),
+            "division by zero", {});
+    if (!isSignedDivision(op))
+      return;
+    unsigned width = type.isIndex() ? IndexType::kInternalStorageBitWidth
+                                    : type.getIntOrFloatBitWidth();
+    Value least = arith::ConstantOp::create(
+        *this, getIntegerAttr(type, APInt::getSignedMinValue(width)));
+    require(createOrFold<arith::OrIOp>(
+                compare(Relation::ne, dividend, least),
+                compare(Relation::ne, divisor, getInteger(divisor, -1))),
+            "the quotient of the least integer and -1 overflows", {});
+  }
+
+private:
+  SmallVector<Value> getValues(ArrayRef<OpFoldResult> mixed) {
+    return getValueOrCreateConstantIndexOp(*this, getLoc(), mixed);
+  }
+  Value getInteger(Value like, int64_t value) {
+    return arith::ConstantOp::create(*this,
+                                     getIntegerAttr(like.getType(), value));
+  }
+  Value compare(Relation relation, Value lhs, Value rhs) {
+    return createOrFold<arith::CmpIOp>(relation, lhs, rhs);
+  }
+  void require(Value condition, StringRef message, ValueRange values) {
+    if (!matchPattern(condition, m_One()))
+      dynrt::CheckOp::create(*this, condition, message, values);
+  }
+};
+} // namespace
+
+void dyn::insertChecks(Operation *op) {
+  Checker checker(op);
+  TypeSwitch<Operation *>(op)
+      .Case([&](tensor::ExtractOp read) {
+        checker.checkIndices(read.getTensor(), read.getIndices());
+      })
+      .Case([&](tensor::InsertOp write) {
+        checker.checkIndices(write.getDest(), write.getIndices());
+      })
+      .Case<memref::LoadOp, memref::StoreOp, memref::AtomicRMWOp,
+            memref::GenericAtomicRMWOp>([&](auto access) {
+        checker.checkIndices(access.getMemref(), access.getIndices());
+      })
+      .Case<tensor::DimOp, memref::DimOp>([&](auto dim) {
+        std::optional<int64_t> axis = dim.getConstantIndex();
+        auto type = cast<ShapedType>(dim.getSource().getType());
+        if (type.hasRank() && (!axis || *axis < 0 || *axis >= type.getRank()))
+          checker.checkAxis(dim.getSource(), dim.getIndex());
+      })
+      .Case<tensor::EmptyOp, memref::AllocOp, memref::AllocaOp>(
+          [&](auto create) { checker.checkNewSizes(create.getDynamicSizes()); })
+      .Case<tensor::ExtractSliceOp, memref::SubViewOp>(
+          [&](auto slice) { checker.checkSlice(slice, slice.getSource()); })
+      .Case([&](tensor::InsertSliceOp slice) {
+        checker.checkInsertedSlice(slice);
+      })
+      .Case([&](memref::CastOp cast) { checker.checkCast(cast); })
+      .Case([&](linalg::LinalgOp linalgOp) { checker.checkLoops(linalgOp); })
+      .Case([&](scf::ForOp loop) {
+        if (getConstantIntValue(loop.getStep()).value_or(0) <= 0)
+          checker.checkStep(loop);
+      })
+      .Default([&](Operation *) {
+        if (mayTrap(op) && op->getResult(0).getType().isIntOrIndex())
+          checker.checkDivision(op);
+      });
+}
