@@ -8,7 +8,7 @@
 
 #include "DynTensor/Import/ImportONNX.h"
 
-#include "GraphImporter.h"
+#include "MainGraph.h"
 #include "Model/Model.h"
 #include "OpRegistry.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -81,35 +81,7 @@ static void importModel(ModuleOp module, llvm::MemoryBufferRef file) {
   TensorBuilder builder(modelLoc, OpBuilder::atBlockEnd(module.getBody()));
   int64_t opset =
       findDefaultOpset(modelLoc, model.opset_import()).value_or(kNewestOpset);
-  auto function =
-      func::FuncOp::create(builder, "main", builder.getFunctionType({}, {}));
-  Block *body = function.addEntryBlock();
-  builder.setInsertionPointToEnd(body);
-
-  auto getNameAttrs = [&](const proto::ValueInfoProto &value) {
-    return builder.getDictionaryAttr(builder.getNamedAttr(
-        kNameAttrName, builder.getStringAttr(value.name())));
-  };
-  SmallVector<DictionaryAttr> inputAttrs;
-  for (const proto::ValueInfoProto *input : getTrueInputs(model.graph())) {
-    Location loc =
-        NameLoc::get(builder.getStringAttr("input '" + input->name() + "'"));
-    Type type = importType(loc, input->type());
-    auto array = dyn_cast<ArrayType>(type);
-    if (isa<UnrankedTensorType>(array ? array.getItemType() : type))
-      throw ImportError(loc, "the model does not declare its rank");
-    body->addArgument(type, loc);
-    inputAttrs.push_back(getNameAttrs(*input));
-  }
-  SmallVector<Value> results = GraphImporter(opset).importGraph(
-      builder, model.graph(), body->getArguments());
-  func::ReturnOp::create(builder, results);
-  function.setFunctionType(
-      builder.getFunctionType(body->getArgumentTypes(), TypeRange(results)));
-  function.setAllArgAttrs(inputAttrs);
-  function.setAllResultAttrs(
-      llvm::map_to_vector(model.graph().output(), getNameAttrs));
-  annotateModel(function, model, externalFiles);
+  annotateModel(importMainGraph(builder, graph, opset), model, externalFiles);
 }
 
 /// Removes what folding has left behind.

@@ -16,60 +16,82 @@ using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 using proto::AttributeProto;
 
+Node::Node(Location loc, GraphImporter &graph, Path &path,
+           const proto::NodeProto &node, SmallVector<Value> inputs,
+           int64_t opset)
+    : TensorBuilder(loc, path.getBuilder()), graph(graph), path(&path),
+      node(node), inputs(std::move(inputs)), opset(opset) {}
+
+void Node::refuse(const Twine &message) const {
+  throw ModelError(getLoc(), message);
+}
+
 Value Node::getValue(size_t position) const {
   if (!hasInput(position))
-    fail("input " + Twine(position) + " is missing");
+    refuse("input " + Twine(position) + " is missing");
   return inputs[position];
 }
 
-Value Node::getInput(size_t position) const {
+Value Node::getPresentValue(size_t position) {
   Value value = getValue(position);
-  if (isa<UnrankedTensorType>(value.getType()))
-    fail("the rank of input " + Twine(position) +
-         " is not known at compile time");
-  if (!isa<RankedTensorType>(value.getType()))
-    fail("input " + Twine(position) + " must be a tensor");
-  return value;
+  ValueType type = ValueType::of(value);
+  if (!type.isOptional)
+    return value;
+  SmallVector<Value, 2> storage = getStorage(value);
+  require(storage.back(), "input " + Twine(position) + " is an empty optional");
+  type.isOptional = false;
+  if (type.isSequence)
+    return type.load(*this, storage.front());
+  if (type.alternatives.empty())
+    fail("input " + Twine(position) + " is an empty optional");
+  Value item = ArrayReadOp::create(*this, type.getTensorType(), storage.front(),
+                                   index(0));
+  return type.load(*this, item);
 }
 
-SmallVector<Value> Node::getInputs() const {
+Value Node::getInput(size_t position) {
+  Value value = getValue(position);
+  if (isa<RankedTensorType>(value.getType()))
+    return value;
+  ValueType type = ValueType::of(value);
+  if (type.isSequence)
+    refuse("input " + Twine(position) + " must be a tensor, but is " +
+           type.str());
+  if (!type.isOptional) {
+    Value ranked = specializeRank(position);
+    path->narrow(node.input(static_cast<int>(position)), ranked);
+    return ranked;
+  }
+  // A loop may make a tensor optional, by starting from an optional one.
+  inputs[position] = getPresentValue(position);
+  return type.alternatives.size() == 1 ? inputs[position]
+                                       : specializeRank(position);
+}
+
+SmallVector<Value> Node::getInputs() {
   return llvm::map_to_vector(
       llvm::seq(std::max<size_t>(inputs.size(), 1)),
       [&](size_t position) { return getInput(position); });
-}
-
-TypedValue<ArrayType> Node::getArray(size_t position) const {
-  auto array = dyn_cast<TypedValue<ArrayType>>(getValue(position));
-  if (!array)
-    fail("input " + Twine(position) + " must be a sequence");
-  return array;
 }
 
 SmallVector<int64_t> Node::getConstantInts(size_t position) {
   auto constants =
       getConstantIntValues(getAsOpFoldResult(unpackSizes(getInput(position))));
   if (!constants)
-    fail("input " + Twine(position) + " must be known at compile time");
+    refuse("input " + Twine(position) + " must be known at compile time");
   return *constants;
-}
-
-const AttributeProto *Node::findAttribute(StringRef name) const {
-  for (const AttributeProto &attribute : node.attribute())
-    if (attribute.name() == name)
-      return &attribute;
-  return nullptr;
 }
 
 const AttributeProto *Node::getAttribute(StringRef name,
                                          AttributeProto::AttributeType type,
                                          bool isOptional) const {
-  const AttributeProto *attribute = findAttribute(name);
+  const AttributeProto *attribute = findAttribute(node.attribute(), name);
   if (!attribute && !isOptional)
-    fail("the attribute '" + name + "' is missing");
+    refuse("the attribute '" + name + "' is missing");
   if (attribute && attribute->type() != type)
-    fail("the attribute '" + name + "' must be of type " +
-         AttributeProto::AttributeType_Name(type) + ", but is of type " +
-         AttributeProto::AttributeType_Name(attribute->type()));
+    refuse("the attribute '" + name + "' must be of type " +
+           AttributeProto::AttributeType_Name(type) + ", but is of type " +
+           AttributeProto::AttributeType_Name(attribute->type()));
   return attribute;
 }
 
@@ -100,14 +122,30 @@ Node::getInts(StringRef name, std::optional<ArrayRef<int64_t>> fallback) const {
   return llvm::to_vector(fallback.value_or(ArrayRef<int64_t>()));
 }
 
-SmallVector<float> Node::getFloats(StringRef name) const {
-  return llvm::to_vector(
-      getAttribute(name, AttributeProto::FLOATS, /*isOptional=*/false)
-          ->floats());
+SmallVector<float>
+Node::getFloats(StringRef name, std::optional<ArrayRef<float>> fallback) const {
+  if (const AttributeProto *attribute =
+          getAttribute(name, AttributeProto::FLOATS, fallback.has_value()))
+    return llvm::to_vector(attribute->floats());
+  return llvm::to_vector(fallback.value_or(ArrayRef<float>()));
+}
+
+SmallVector<StringRef>
+Node::getStrings(StringRef name,
+                 std::optional<ArrayRef<StringRef>> fallback) const {
+  if (const AttributeProto *attribute =
+          getAttribute(name, AttributeProto::STRINGS, fallback.has_value()))
+    return llvm::to_vector_of<StringRef>(attribute->strings());
+  return llvm::to_vector(fallback.value_or(ArrayRef<StringRef>()));
+}
+
+const proto::TypeProto &Node::getTypeProto(StringRef name) const {
+  return getAttribute(name, AttributeProto::TYPE_PROTO, /*isOptional=*/false)
+      ->tp();
 }
 
 DenseElementsAttr Node::getTensor(StringRef name) const {
-  return importTensor(
+  return importWeight(
       getLoc(),
       getAttribute(name, AttributeProto::TENSOR, /*isOptional=*/false)->t());
 }
@@ -137,5 +175,5 @@ Node::getConstantList(StringRef name, size_t position, int64_t since) {
 
 SmallVector<Value> Node::importSubgraph(const proto::GraphProto &subgraph,
                                         ValueRange arguments) {
-  return graph.importSubgraph(*this, subgraph, arguments);
+  return graph.importSubgraph(*this, *path, subgraph, arguments);
 }

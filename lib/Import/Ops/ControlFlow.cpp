@@ -1,232 +1,238 @@
 //===- ControlFlow.cpp ----------------------------------------------------===//
 //
-// Imports branches and loops.
+// Imports If, Loop and Scan.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
+#include "../GraphImporter.h"
 #include "../OpRegistry.h"
-#include "Merging.h"
+#include "Loops.h"
+#include "Sequence.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-static SmallVector<Type> mergeAllTypes(Node &node, TypeRange lhs,
-                                       TypeRange rhs) {
-  SmallVector<Type> merged;
-  for (auto [left, right] : llvm::zip_equal(lhs, rhs))
-    merged.push_back(mergeTypes(node, left, right));
-  return merged;
-}
-
-static SmallVector<Value> castAll(Node &node, ValueRange values,
-                                  TypeRange types) {
-  SmallVector<Value> cast;
-  for (auto [value, type] : llvm::zip_equal(values, types))
-    cast.push_back(castToMerged(node, value, type));
-  return cast;
-}
-
-//===----------------------------------------------------------------------===//
-// If
-//===----------------------------------------------------------------------===//
-
 static SmallVector<Value> importIf(Node &node) {
-  Value condition = node.unpackScalar(node.getInput(0), node.getI1Type());
-  auto importArm = [&](bool which) {
-    return node.importSubgraph(
-        node.getGraph(which ? "then_branch" : "else_branch"), {});
-  };
-  if (std::optional<int64_t> constant = getConstantIntValue(condition))
-    return importArm(*constant != 0);
+  const proto::GraphProto &onTrue = node.getGraph("then_branch");
+  const proto::GraphProto &onFalse = node.getGraph("else_branch");
+  if (onTrue.output_size() != onFalse.output_size())
+    node.refuse("one branch has " + Twine(onTrue.output_size()) +
+                " outputs, and the other " + Twine(onFalse.output_size()));
+  bool isTrue =
+      node.decide(node.unpackScalar(node.getInput(0), node.getI1Type()));
+  return node.importSubgraph(isTrue ? onTrue : onFalse, {});
+}
 
-  // The types of the results are known only once both arms are built.
-  Region arms[2];
-  SmallVector<Value> results[2];
-  {
-    OpBuilder::InsertionGuard guard(node);
-    for (int arm : {0, 1}) {
-      node.createBlock(&arms[arm]);
-      results[arm] = importArm(arm == 0);
-    }
-  }
-  if (results[0].size() != results[1].size())
-    node.fail("one branch has " + Twine(results[0].size()) +
-              " outputs, and the other " + Twine(results[1].size()));
-  SmallVector<Type> types =
-      mergeAllTypes(node, ValueRange(results[0]), ValueRange(results[1]));
-  auto branch = scf::IfOp::create(
-      node, types, condition, /*addThenBlock=*/false, /*addElseBlock=*/false);
-  OpBuilder::InsertionGuard guard(node);
-  for (int arm : {0, 1}) {
-    node.setInsertionPointToEnd(&arms[arm].front());
-    scf::YieldOp::create(node, castAll(node, results[arm], types));
-    branch->getRegion(arm).takeBody(arms[arm]);
-  }
-  return branch.getResults();
+/// Returns the inputs in `[begin, end)`, whatever their kind.
+static SmallVector<Value> getValues(Node &node, size_t begin, size_t end) {
+  return llvm::map_to_vector(
+      llvm::seq(begin, std::max(begin, end)),
+      [&](size_t position) { return node.getValue(position); });
 }
 
 //===----------------------------------------------------------------------===//
 // Loop
 //===----------------------------------------------------------------------===//
 
+/// A body may declare its step number and condition as vectors of one element.
+static Value shapeAsDeclared(Node &node, Value scalar,
+                             const proto::ValueInfoProto &input) {
+  return input.type().tensor_type().shape().dim_size() == 1
+             ? node.unsqueeze(scalar, 0)
+             : scalar;
+}
+
+/// Returns the body's condition as an `i1`.
+static Value unpackCondition(Node &node, Value condition) {
+  ValueType type = ValueType::of(condition);
+  if (!type.isTensor() || type.alternatives.size() != 1)
+    node.refuse("the condition of the body must be a tensor of one rank, but "
+                "is " +
+                type.str());
+  return node.unpackScalar(condition, node.getI1Type());
+}
+
+/// As in ONNX Runtime, the body's condition counts even if the loop has no
+/// initial one.
+static SmallVector<Value> importLoop(Node &node) {
+  const proto::GraphProto &body = node.getGraph("body");
+  auto declared = getTrueInputs(body);
+  if (declared.size() < 2 || body.output().empty())
+    node.refuse("the body must take a step number and a condition, and give a "
+                "condition");
+  Value count = node.hasInput(0) ? node.unpackSize(node.getInput(0))
+                                 : node.index(INT64_MAX);
+  if (node.hasInput(1)) {
+    Value starts = node.unpackScalar(node.getInput(1), node.getI1Type());
+    count = node.createOrFold<arith::SelectOp>(starts, count, node.index(0));
+  }
+
+  auto buildStep = [&](Value number, ValueRange carried) {
+    SmallVector<Value> arguments = {
+        shapeAsDeclared(node, node.packSizes(number, {}), *declared[0]),
+        shapeAsDeclared(node, node.scalar(node.getI1Type(), 1), *declared[1])};
+    llvm::append_range(arguments, carried);
+    SmallVector<Value> outputs = node.importSubgraph(body, arguments);
+    LoopStep step =
+        splitOutputs(node, ArrayRef(outputs).drop_front(), carried.size());
+    step.proceeds = unpackCondition(node, outputs.front());
+    return step;
+  };
+  auto [results, sequences] = buildLoop(
+      node, count, getValues(node, 2, node.getNumInputs()), buildStep);
+  for (Value sequence : sequences)
+    results.push_back(stackScanOutput(node, sequence));
+  return results;
+}
+
+//===----------------------------------------------------------------------===//
+// Scan
+//===----------------------------------------------------------------------===//
+
 namespace {
-/// One step of a loop. Its block takes the step's number and the state: the
-/// carried values, and then an array per scan output.
-struct LoopBody {
-  Region region;
-  /// Whether to go on, as an `i1`.
-  Value proceeds;
-  SmallVector<Value> nextState;
+struct ScanInput {
+  Value tensor;
+  int64_t axis;
+  bool isReversed;
 };
 } // namespace
 
-/// Imports the body for carried values of `types`, and widens those to admit
-/// what it yields. Returns false if that changed them, so that it must be done
-/// again.
-static bool importBody(Node &node, LoopBody &body, SmallVector<Type> &types) {
-  OpBuilder::InsertionGuard guard(node);
-  body.region.dropAllReferences();
-  body.region.getBlocks().clear();
-  Block *block = node.createBlock(&body.region);
-  Value step = block->addArgument(node.getIndexType(), node.getLoc());
-  SmallVector<Value> arguments = {node.packSizes(step, {}),
-                                  node.scalar(node.getI1Type(), 1)};
-  for (Type type : types)
-    arguments.push_back(block->addArgument(type, node.getLoc()));
+/// Returns an attribute with an entry per scanned value, by default zeros.
+static SmallVector<int64_t> getScanList(Node &node, StringRef name,
+                                        size_t count) {
+  SmallVector<int64_t> list = node.getInts(name, SmallVector<int64_t>(count));
+  if (list.size() != count)
+    node.refuse("the attribute '" + name + "' must have " + Twine(count) +
+                " entries, but has " + Twine(list.size()));
+  return list;
+}
 
-  SmallVector<Value> outputs =
-      node.importSubgraph(node.getGraph("body"), arguments);
-  if (outputs.size() <= types.size())
-    node.fail("the body needs a condition and " + Twine(types.size()) +
-              " carried values, but has " + Twine(outputs.size()) + " outputs");
-  ValueRange carried = ArrayRef(outputs).slice(1, types.size());
-  SmallVector<Type> merged = mergeAllTypes(node, types, carried);
-  if (std::exchange(types, merged) != merged)
-    return false;
+static SmallVector<int64_t> getDirections(Node &node, StringRef name,
+                                          size_t count) {
+  SmallVector<int64_t> list = getScanList(node, name, count);
+  if (llvm::any_of(list, [](int64_t entry) { return entry < 0 || entry > 1; }))
+    node.refuse("each entry of the attribute '" + name + "' must be 0 or 1");
+  return list;
+}
 
-  auto requireTensor = [&](Value value) {
-    if (!isa<RankedTensorType>(value.getType()))
-      node.fail(
-          "the condition and the scan outputs of the body must be tensors");
-    return value;
+/// Returns the position of the first scanned input, given that of the states.
+static size_t getFirstScanned(Node &node, size_t firstState) {
+  int64_t count = node.getInt("num_scan_inputs");
+  auto available = static_cast<int64_t>(node.getNumInputs() - firstState);
+  if (count < 1 || count > available)
+    node.refuse("the attribute 'num_scan_inputs' must lie between 1 and " +
+                Twine(available) + ", but is " + Twine(count));
+  return node.getNumInputs() - count;
+}
+
+static void requireSize(Node &node, Value tensor, int64_t axis, Value expected,
+                        const Twine &what) {
+  Value size = node.getSize(tensor, axis);
+  node.require(node.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, size,
+                                                expected),
+               "the inputs must have one " + what + ", but have {} and {}",
+               {expected, size});
+}
+
+static LoopResults buildScan(Node &node, Value count, ValueRange states,
+                             ArrayRef<ScanInput> inputs) {
+  return buildLoop(node, count, states, [&](Value number, ValueRange carried) {
+    SmallVector<Value> arguments = carried;
+    for (const ScanInput &input : inputs)
+      arguments.push_back(readStep(
+          node, input.tensor, input.axis,
+          input.isReversed ? countFromEnd(node, number, count) : number));
+    return splitOutputs(node,
+                        node.importSubgraph(node.getGraph("body"), arguments),
+                        carried.size());
+  });
+}
+
+/// In opset 8, every value has a batch axis in front, and each of its entries
+/// is scanned alone, for a length of its own.
+static SmallVector<Value> importBatchedScan(Node &node) {
+  size_t firstScanned = getFirstScanned(node, /*firstState=*/1);
+  Value lengths = node.getOptionalInput(0);
+  auto tensors = llvm::map_to_vector(
+      llvm::seq<size_t>(1, node.getNumInputs()),
+      [&](size_t position) { return node.getInput(position); });
+  ArrayRef<Value> states = ArrayRef(tensors).take_front(firstScanned - 1);
+  ArrayRef<Value> scanned = ArrayRef(tensors).drop_front(states.size());
+  auto directions = getDirections(node, "directions", scanned.size());
+
+  Value batch = node.getSize(scanned.front(), 0);
+  Value steps = node.getSize(scanned.front(), 1);
+  for (Value tensor : tensors)
+    requireSize(node, tensor, 0, batch, "batch size");
+  for (Value tensor : scanned)
+    requireSize(node, tensor, 1, steps, "length");
+  if (lengths)
+    requireSize(node, lengths, 0, batch, "batch size");
+
+  auto scanEntry = [&](Value entry, ValueRange) {
+    auto read = [&](Value tensor) { return readStep(node, tensor, 0, entry); };
+    Value count = lengths ? node.unpackSize(read(lengths)) : steps;
+    Value last = node.createOrFold<arith::SubIOp>(count, node.index(1));
+    node.require(node.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult,
+                                                  last, steps),
+                 "a length must lie between 1 and {}, but is {}",
+                 {steps, count});
+    SmallVector<ScanInput> inputs;
+    for (auto [tensor, direction] : llvm::zip_equal(scanned, directions))
+      inputs.push_back({read(tensor), 0, direction == 1});
+    auto [results, sequences] =
+        buildScan(node, count, llvm::map_to_vector(states, read), inputs);
+    for (Value sequence : sequences) {
+      Value rows = stackScanOutput(node, sequence);
+      SmallVector<Value> low(getRank(rows), node.index(0));
+      SmallVector<Value> high = low;
+      high.front() = node.createOrFold<arith::SubIOp>(steps, count);
+      results.push_back(node.pad(rows, low, high));
+    }
+    return LoopStep{{}, results};
   };
-  body.proceeds =
-      node.unpackScalar(requireTensor(outputs.front()), node.getI1Type());
-  body.nextState = castAll(node, carried, types);
-  for (Value item : llvm::drop_begin(outputs, 1 + types.size())) {
-    Value array = block->addArgument(
-        ArrayType::get(getTensorType(requireTensor(item))), node.getLoc());
-    body.nextState.push_back(appendItem(node, array, item));
+  return llvm::map_to_vector(
+      buildLoop(node, batch, {}, scanEntry).sequences,
+      [&](Value sequence) { return stackScanOutput(node, sequence); });
+}
+
+static SmallVector<Value> importScan(Node &node) {
+  if (node.getOpset() < 9)
+    return importBatchedScan(node);
+  size_t firstScanned = getFirstScanned(node, /*firstState=*/0);
+  size_t inputCount = node.getNumInputs() - firstScanned;
+  SmallVector<ScanInput> inputs;
+  for (auto [position, axis, direction] : llvm::enumerate(
+           getScanList(node, "scan_input_axes", inputCount),
+           getDirections(node, "scan_input_directions", inputCount))) {
+    Value tensor = node.getInput(firstScanned + position);
+    inputs.push_back(
+        {tensor, node.normalizeAxis(axis, getRank(tensor)), direction == 1});
   }
-  return true;
-}
+  Value count = node.getSize(inputs.front().tensor, inputs.front().axis);
+  for (const ScanInput &input : llvm::drop_begin(inputs))
+    requireSize(node, input.tensor, input.axis, count, "length");
 
-static ValueRange buildCountedLoop(Node &node, LoopBody &body, Value count,
-                                   ValueRange state) {
-  Value zero = node.index(0);
-  auto loop = scf::ForOp::create(node, zero, count, node.index(1), state);
-  loop.getRegion().takeBody(body.region);
-  OpBuilder::InsertionGuard guard(node);
-  node.setInsertionPointToEnd(loop.getBody());
-  scf::YieldOp::create(node, body.nextState);
-  return loop.getResults();
-}
-
-static ValueRange buildConditionalLoop(Node &node, LoopBody &body, Value count,
-                                       Value starts, ValueRange state) {
-  SmallVector<Value> initial = {starts, node.index(0)};
-  llvm::append_range(initial, state);
-  TypeRange types = ValueRange(initial);
-  auto loop = scf::WhileOp::create(node, types.drop_front(), initial);
-
-  OpBuilder::InsertionGuard guard(node);
-  Block *test =
-      node.createBlock(&loop.getBefore(), {}, types,
-                       SmallVector<Location>(types.size(), node.getLoc()));
-  Value hasSteps = arith::CmpIOp::create(node, arith::CmpIPredicate::slt,
-                                         test->getArgument(1), count);
-  scf::ConditionOp::create(
-      node, arith::AndIOp::create(node, test->getArgument(0), hasSteps),
-      test->getArguments().drop_front());
-
-  loop.getAfter().takeBody(body.region);
-  node.setInsertionPointToEnd(loop.getAfterBody());
-  SmallVector<Value> next = {
-      body.proceeds,
-      arith::AddIOp::create(node, loop.getAfterArguments().front(),
-                            node.index(1))};
-  llvm::append_range(next, body.nextState);
-  scf::YieldOp::create(node, next);
-  return loop.getResults().drop_front();
-}
-
-/// Unlike ConcatFromSequence, a scan output may have no rows. Sizes that no
-/// step was there to decide are then 0.
-static Value stackScanOutput(Node &node, Value array) {
-  TensorType item = cast<ArrayType>(array.getType()).getItemType();
-  SmallVector<int64_t> shape = {ShapedType::kDynamic};
-  llvm::append_range(shape, item.getShape());
-  Type type = item.clone(shape);
-  llvm::replace(shape, ShapedType::kDynamic, int64_t(0));
-
-  Value size = ArraySizeOp::create(node, node.getIndexType(), array);
-  Value isEmpty = arith::CmpIOp::create(node, arith::CmpIPredicate::eq, size,
-                                        node.index(0));
-  auto branch = scf::IfOp::create(node, type, isEmpty, /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(node);
-  node.setInsertionPointToEnd(branch.thenBlock());
-  scf::YieldOp::create(
-      node, castToMerged(node,
-                         node.constant(DenseElementsAttr::get(
-                             item.clone(shape), ArrayRef<Attribute>())),
-                         type));
-  node.setInsertionPointToEnd(branch.elseBlock());
-  scf::YieldOp::create(
-      node, node.makeOf<ArrayStackOp>(item.getElementType(), array, 0));
-  return branch.getResult(0);
-}
-
-static SmallVector<Value> importLoop(Node &node) {
-  SmallVector<Value> state;
-  for (size_t position = 2; position < node.getNumInputs(); ++position)
-    state.push_back(node.getValue(position));
-  size_t carriedCount = state.size();
-  auto types = llvm::to_vector(ValueRange(state).getTypes());
-  LoopBody body;
-  // Each round makes a size dynamic, so this ends.
-  while (!importBody(node, body, types))
-    continue;
-
-  state = castAll(node, state, types);
-  for (Value array : llvm::drop_begin(body.nextState, carriedCount))
-    state.push_back(ArrayCreateOp::create(node, array.getType()));
-  Value count = node.hasInput(0) ? node.unpackSize(node.getInput(0))
-                                 : node.index(INT64_MAX);
-  // Without an initial condition, the body's is ignored.
-  Value starts = node.hasInput(1)
-                     ? node.unpackScalar(node.getInput(1), node.getI1Type())
-                     : Value();
-  SmallVector<Value> results;
-  if (!starts || matchPattern(body.proceeds, m_One())) {
-    count = starts ? node.createOrFold<arith::SelectOp>(starts, count,
-                                                        node.index(0))
-                   : count;
-    results = buildCountedLoop(node, body, count, state);
-  } else {
-    results = buildConditionalLoop(node, body, count, starts, state);
+  auto [results, sequences] =
+      buildScan(node, count, getValues(node, 0, firstScanned), inputs);
+  for (auto [sequence, axis, direction] : llvm::zip_equal(
+           sequences, getScanList(node, "scan_output_axes", sequences.size()),
+           getDirections(node, "scan_output_directions", sequences.size()))) {
+    Value rows = stackScanOutput(node, sequence, axis);
+    results.push_back(
+        direction == 1
+            ? reverseAxis(node, rows, node.normalizeAxis(axis, getRank(rows)))
+            : rows);
   }
-  for (Value &result : llvm::drop_begin(results, carriedCount))
-    result = stackScanOutput(node, result);
   return results;
 }
 
 void onnx::registerControlFlowOps(OpRegistry &registry) {
   registry.add("If", importIf);
   registry.add("Loop", importLoop);
+  registry.add("Scan", importScan);
 }
