@@ -26,11 +26,22 @@ def InferArrayTypesPass : LoopPass<"dyn-infer-array-types"> {
   }];
 }
 
+def CarryScalarsPass : LoopPass<"dyn-carry-scalars"> {
+  let summary = "Lets loops carry scalars in the place of tensors of one element";
+  let description = [{
+    Applies where a step makes the tensor from a scalar, as for the counters and
+    flags of an ONNX loop.
+
+    Example: `test/Transforms/Loops/carry-scalars.mlir`.
+  }];
+}
+
 def WhileToForPass : LoopPass<"dyn-while-to-for"> {
   let summary = "Turns `scf.while` loops that only count into `scf.for`";
   let description = [{
     The condition must be that a counter is below a bound, and otherwise only of
-    flags that cannot turn false once the loop runs.
+    flags. A flag must stay true once the loop runs, or say whether another
+    counter is still below a bound.
 
     Example: `test/Transforms/Loops/while-to-for.mlir`.
   }];
@@ -72,8 +83,9 @@ def BatchProjectionsPass : LoopPass<"dyn-batch-projections"> {
   let description = [{
     A matrix product that depends on a loop's counter, but on nothing that the
     loop carries, is computed for a chunk of steps ahead of them. Chunks keep
-    the extra memory bounded however long the loop is. Invariants must have been
-    hoisted.
+    the extra memory bounded however long the loop is. A product of the input
+    and the state, concatenated, is first split in two, which changes rounding.
+    Invariants must have been hoisted.
 
     Example: `test/Transforms/Loops/batch-projections.mlir`.
   }];

@@ -37,6 +37,52 @@ static RankedTensorType addStepAxis(Type type, int64_t axis = 0) {
       .insertDim(ShapedType::kDynamic, axis);
 }
 
+static int64_t getDepth(Value matrix) {
+  return cast<RankedTensorType>(matrix.getType()).getShape().back();
+}
+
+/// Rewrites `concat(x, h) * w` as `x * w[:k] + h * w[k:]`, and returns the new
+/// products. `outside` builds the slices of the weights.
+static SmallVector<Operation *> splitProduct(MatMulOp product,
+                                             OpBuilder &outside) {
+  ImplicitLocOpBuilder builder(product.getLoc(), product);
+  auto joined = product.getLhs().getDefiningOp<ConcatOp>();
+  RankedTensorType weights = product.getRhs().getType();
+  SmallVector<Operation *> parts;
+  Value sum;
+  int64_t start = 0;
+  for (Value input : joined.getInputs()) {
+    int64_t end = start + getDepth(input);
+    Value rows =
+        SliceOp::create(outside, product.getLoc(),
+                        weights.clone({end - start, weights.getDimSize(1)}),
+                        product.getRhs(), ArrayRef<int64_t>{0}, ArrayRef(start),
+                        ArrayRef(end), ArrayRef<int64_t>{1});
+    Value part = parts
+                     .emplace_back(MatMulOp::create(builder, product.getType(),
+                                                    input, rows))
+                     ->getResult(0);
+    sum = sum ? AddOp::create(builder, product.getType(), sum, part) : part;
+    start = end;
+  }
+
+  // The sum would broadcast shapes that the concatenation refuses.
+  ShapeContext context;
+  ShapeInference shapes(context);
+  (void)shapes.run(joined);
+  SizeEmitter emitter(builder);
+  for (const Requirement &requirement : shapes.getRequirements()) {
+    Value holds = emitter.emit(joined.getLoc(), requirement.condition);
+    sum = RequireOp::create(
+        builder, joined.getLoc(), sum.getType(), sum, holds,
+        requirement.message.format,
+        emitter.emit(joined.getLoc(), requirement.message.sizes));
+  }
+  product.replaceAllUsesWith(sum);
+  product.erase();
+  return parts;
+}
+
 namespace {
 /// A tensor is stepwise if it follows from the counter and invariants alone.
 /// Its batched form holds its values for a chunk of steps, along a new first
@@ -46,12 +92,14 @@ public:
   explicit ProjectionBatcher(scf::ForOp loop)
       : loop(loop), builder(loop.getLoc(), loop.getOperation()) {
 
-    for (Operation &op : loop.getBody()->without_terminator()) {
-      if (!isStepwise(&op))
-        continue;
-      stepwise.insert(op.getResult(0));
-      if (isa<MatMulOp>(op))
-        products.push_back(&op);
+    for (Operation &op :
+         llvm::make_early_inc_range(loop.getBody()->without_terminator())) {
+      auto product = dyn_cast<MatMulOp>(op);
+      if (product && !isStepwise(product) && isPartlyStepwise(product))
+        llvm::for_each(splitProduct(product, builder),
+                       [&](Operation *part) { visit(part); });
+      else
+        visit(&op);
     }
     // Only what the products need is batched.
     DenseSet<Operation *> needed(products.begin(), products.end());
@@ -93,6 +141,34 @@ public:
   }
 
 private:
+  void visit(Operation *op) {
+    if (!isStepwise(op))
+      return;
+    stepwise.insert(op->getResult(0));
+    if (isa<MatMulOp>(op))
+      products.push_back(op);
+  }
+
+  /// Returns true for a product that can be split into one that is stepwise and
+  /// others.
+  bool isPartlyStepwise(MatMulOp product) {
+    auto joined = product.getLhs().getDefiningOp<ConcatOp>();
+    Value weights = product.getRhs();
+    if (!joined ||
+        static_cast<int64_t>(joined.getAxis()) != getRank(joined) - 1 ||
+        !isa<Float32Type, Float64Type>(getElementTypeOrSelf(weights)) ||
+        !loop.isDefinedOutsideOfLoop(weights) || getRank(weights) != 2)
+      return false;
+    int64_t depth = 0;
+    for (Value input : joined.getInputs()) {
+      if (ShapedType::isDynamic(getDepth(input)))
+        return false;
+      depth += getDepth(input);
+    }
+    return depth == product.getRhs().getType().getDimSize(0) &&
+           llvm::any_of(joined.getInputs(),
+                        [&](Value input) { return stepwise.contains(input); });
+  }
   /// Returns by how much an integer grows on each step, if that is constant.
   std::optional<int64_t> getStride(Value scalar) {
     if (!scalar.getType().isIndex() && !scalar.getType().isSignlessInteger(64))

@@ -41,6 +41,47 @@ SmallVector<Value, 2> dyn::getReceivers(OpOperand &use) {
   return {};
 }
 
+SetVector<Value> dyn::getCarriers(Operation *loop, Value value) {
+  SetVector<Value> carriers;
+  auto visit = [&](Value sent) {
+    for (OpOperand &use : sent.getUses())
+      if (use.getOwner()->getParentOp() == loop &&
+          use.getOwner()->hasTrait<mlir::OpTrait::IsTerminator>())
+        carriers.insert_range(getReceivers(use));
+  };
+  visit(value);
+  for (Operation *user : value.getUsers())
+    if (isa<tensor::CastOp>(user) &&
+        skipWideningCasts(user->getResult(0)) == value)
+      visit(user->getResult(0));
+  for (size_t next = 0; next < carriers.size(); ++next)
+    visit(carriers[next]);
+  return carriers;
+}
+
+void dyn::convertCarriers(
+    Operation *loop, const SetVector<Value> &carriers,
+    function_ref<Value(OpBuilder &, Value)> send,
+    function_ref<Operation *(OpBuilder &, Value)> receive) {
+  OpBuilder builder(loop);
+  for (Value carrier : carriers) {
+    builder.setInsertionPointAfterValue(carrier);
+    Operation *restored = receive(builder, carrier);
+    carrier.replaceAllUsesExcept(restored->getResult(0), restored);
+  }
+  SmallVector<Operation *> senders = {loop};
+  for (Region &region : loop->getRegions())
+    senders.push_back(region.front().getTerminator());
+  for (Operation *sender : senders) {
+    builder.setInsertionPoint(sender);
+    for (OpOperand &use : sender->getOpOperands())
+      if (llvm::any_of(getReceivers(use), [&](Value receiver) {
+            return carriers.contains(receiver);
+          }))
+        use.set(send(builder, use.get()));
+  }
+}
+
 bool dyn::isArrayEdit(Operation *op) {
   return isa<ArrayAppendOp, ArrayEraseOp, ArrayInsertOp, ArrayReserveOp,
              ArrayScatterOp, ArrayWriteOp>(op);
@@ -110,8 +151,8 @@ ArrayLength dyn::traceLength(Value array, Region &scope) {
 bool dyn::isUnobservable(Operation *op) {
   auto visit = [](Operation *nested) {
     bool mayNotEnd = isa<scf::WhileOp, CallOpInterface>(nested);
-    bool hasNoEffect = isa<scf::ForOp, scf::IfOp>(nested) ||
-                       isMemoryEffectFree(nested);
+    bool hasNoEffect =
+        isa<scf::ForOp, scf::IfOp>(nested) || isMemoryEffectFree(nested);
     return WalkResult(success(hasNoEffect && !mayNotEnd));
   };
   return !op->walk(visit).wasInterrupted();

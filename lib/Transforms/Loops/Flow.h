@@ -17,6 +17,17 @@ namespace mlir::dyn {
 /// passes `use` on to. Returns none for any other use.
 SmallVector<Value, 2> getReceivers(OpOperand &use);
 
+/// Returns the arguments and results of `loop` that a value in it is passed on
+/// to.
+SetVector<Value> getCarriers(Operation *loop, Value value);
+
+/// Changes the form in which `loop` holds its `carriers`. `send` converts a
+/// value that is passed to one. `receive` gives a carrier its new type, and
+/// builds the op that converts it back.
+void convertCarriers(Operation *loop, const SetVector<Value> &carriers,
+                     function_ref<Value(OpBuilder &, Value)> send,
+                     function_ref<Operation *(OpBuilder &, Value)> receive);
+
 /// Returns true for an op whose result is its first operand, an array, edited.
 bool isArrayEdit(Operation *op);
 

@@ -10,7 +10,7 @@
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "Flow.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace mlir::dyn {
@@ -43,50 +43,6 @@ static Value transpose(OpBuilder &builder, Value tensor,
                                     permute(tensor.getType(), order), tensor,
                                     order),
                 type);
-}
-
-/// Returns the arguments and results of `loop` that `tensor` is passed on to.
-static SetVector<Value> getCarriers(Operation *loop, Value tensor) {
-  SetVector<Value> carriers;
-  auto visit = [&](Value value) {
-    for (OpOperand &use : value.getUses())
-      if (use.getOwner()->getParentOp() == loop &&
-          use.getOwner()->hasTrait<mlir::OpTrait::IsTerminator>())
-        carriers.insert_range(getReceivers(use));
-  };
-  visit(tensor);
-  for (Operation *user : tensor.getUsers())
-    if (isa<tensor::CastOp>(user) &&
-        skipWideningCasts(user->getResult(0)) == tensor)
-      visit(user->getResult(0));
-  for (size_t next = 0; next < carriers.size(); ++next)
-    visit(carriers[next]);
-  return carriers;
-}
-
-/// Makes `loop` hold its `carriers` with their axes in `order`.
-static void reorderCarriers(Operation *loop, const SetVector<Value> &carriers,
-                            ArrayRef<int64_t> order) {
-  OpBuilder builder(loop);
-  for (Value carrier : carriers) {
-    Type type = carrier.getType();
-    carrier.setType(permute(type, order));
-    builder.setInsertionPointAfterValue(carrier);
-    auto restored = TransposeOp::create(builder, loop->getLoc(), type, carrier,
-                                        invertPermutationVector(order));
-    carrier.replaceAllUsesExcept(restored, restored);
-  }
-  SmallVector<Operation *> senders = {loop};
-  for (Region &region : loop->getRegions())
-    senders.push_back(region.front().getTerminator());
-  for (Operation *sender : senders) {
-    builder.setInsertionPoint(sender);
-    for (OpOperand &use : sender->getOpOperands())
-      if (llvm::any_of(getReceivers(use), [&](Value receiver) {
-            return carriers.contains(receiver);
-          }))
-        use.set(transpose(builder, use.get(), order));
-  }
 }
 
 /// Builds `concat` from extensions of its first input, with axes in `order`.
@@ -126,7 +82,17 @@ static void growInPlace(ConcatOp concat) {
   SmallVector<int64_t> order =
       computePermutationVector(concat.getType().getRank(), axis, 0);
   if (axis > 0)
-    reorderCarriers(loop, carriers, order);
+    convertCarriers(
+        loop, carriers,
+        [&](OpBuilder &builder, Value sent) {
+          return transpose(builder, sent, order);
+        },
+        [&](OpBuilder &builder, Value carrier) {
+          Type type = carrier.getType();
+          carrier.setType(permute(type, order));
+          return TransposeOp::create(builder, loop->getLoc(), type, carrier,
+                                     invertPermutationVector(order));
+        });
   replaceByExtensions(concat, order);
 }
 

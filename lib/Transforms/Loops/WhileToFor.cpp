@@ -9,6 +9,7 @@
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -22,12 +23,19 @@ using namespace mlir;
 using namespace mlir::dyn;
 
 namespace {
-/// A loop's condition: that all flags are true and a counter is below a bound.
+/// The test that a carried value, which grows by 1 on each step, is below an
+/// invariant.
+struct Limit {
+  BlockArgument counter;
+  Value bound;
+};
+
+/// A loop's condition, taken apart.
 struct CountedCondition {
   /// The values of the flags before the loop.
   SmallVector<Value> flags;
-  BlockArgument counter;
-  Value bound;
+  std::optional<Limit> beforeStep;
+  SmallVector<Limit> afterStep;
 };
 } // namespace
 
@@ -50,6 +58,30 @@ static bool countsByOne(scf::WhileOp loop, BlockArgument counter) {
          matchPattern(add.getRhs(), m_One());
 }
 
+/// A counter of 64 bits would take centuries to wrap.
+static bool isWide(Value counter) {
+  return counter.getType().isIndex() || counter.getType().isInteger(64);
+}
+
+/// Matches a test of a counter, or with `isAfterStep` of its next value.
+static std::optional<Limit> matchLimit(scf::WhileOp loop, Value condition,
+                                       bool isAfterStep) {
+  auto test = condition.getDefiningOp<arith::CmpIOp>();
+  if (!test || !test.getLhs().getType().isIntOrIndex())
+    return std::nullopt;
+  Value tested = test.getLhs();
+  Value bound = test.getRhs();
+  if (test.getPredicate() == arith::CmpIPredicate::sgt)
+    std::swap(tested, bound);
+  else if (test.getPredicate() != arith::CmpIPredicate::slt)
+    return std::nullopt;
+  for (BlockArgument counter : loop.getBeforeArguments())
+    if (tested == (isAfterStep ? getNext(loop, counter) : counter) &&
+        countsByOne(loop, counter) && loop.isDefinedOutsideOfLoop(bound))
+      return Limit{counter, bound};
+  return std::nullopt;
+}
+
 static LogicalResult addConjunct(scf::WhileOp loop, Value conjunct,
                                  CountedCondition &condition) {
   if (loop.isDefinedOutsideOfLoop(conjunct)) {
@@ -59,21 +91,56 @@ static LogicalResult addConjunct(scf::WhileOp loop, Value conjunct,
   if (auto flag = dyn_cast<BlockArgument>(conjunct)) {
     Value next = getNext(loop, flag);
     condition.flags.push_back(loop.getInits()[flag.getArgNumber()]);
+    if (std::optional<Limit> limit =
+            matchLimit(loop, next, /*isAfterStep=*/true)) {
+      condition.afterStep.push_back(*limit);
+      return success(isWide(limit->counter));
+    }
     return success(matchPattern(next, m_One()) ||
                    getForwarded(loop, next) == flag);
   }
   if (auto both = conjunct.getDefiningOp<arith::AndIOp>())
     return success(succeeded(addConjunct(loop, both.getLhs(), condition)) &&
                    succeeded(addConjunct(loop, both.getRhs(), condition)));
-  auto test = conjunct.getDefiningOp<arith::CmpIOp>();
-  if (!test || test.getPredicate() != arith::CmpIPredicate::slt ||
-      condition.counter || !test.getLhs().getType().isIntOrIndex() ||
-      loop.isDefinedOutsideOfLoop(test.getLhs()))
+  if (condition.beforeStep)
     return failure();
-  condition.counter = dyn_cast<BlockArgument>(test.getLhs());
-  condition.bound = test.getRhs();
-  return success(condition.counter && countsByOne(loop, condition.counter) &&
-                 loop.isDefinedOutsideOfLoop(condition.bound));
+  condition.beforeStep = matchLimit(loop, conjunct, /*isAfterStep=*/false);
+  return success(condition.beforeStep.has_value());
+}
+
+static Value convert(ImplicitLocOpBuilder &builder, Value integer, Type type) {
+  return getValueOrCreateCastToIndexLike(builder, builder.getLoc(), type,
+                                         integer);
+}
+
+/// Builds the unsigned number of steps from `start` to `end`, but at least
+/// `least`.
+static Value buildSteps(ImplicitLocOpBuilder &builder, Value start, Value end,
+                        int64_t least) {
+  return builder.createOrFold<arith::SelectOp>(
+      builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, start,
+                                          end),
+      builder.createOrFold<arith::SubIOp>(end, start),
+      arith::ConstantOp::create(
+          builder, builder.getIntegerAttr(start.getType(), least)));
+}
+
+/// Builds the value at which the counter of `limit` stops.
+static Value buildEnd(ImplicitLocOpBuilder &builder, scf::WhileOp loop,
+                      Limit limit, const CountedCondition &condition) {
+  Value start = loop.getInits()[limit.counter.getArgNumber()];
+  Value end = limit.bound;
+  for (Value flag : condition.flags)
+    end = builder.createOrFold<arith::SelectOp>(flag, end, start);
+  for (auto [counter, bound] : condition.afterStep) {
+    Value steps = buildSteps(builder, loop.getInits()[counter.getArgNumber()],
+                             bound, /*least=*/1);
+    end = builder.createOrFold<arith::AddIOp>(
+        start, builder.createOrFold<arith::MinUIOp>(
+                   buildSteps(builder, start, end, /*least=*/0),
+                   convert(builder, steps, start.getType())));
+  }
+  return end;
 }
 
 namespace {
@@ -92,28 +159,39 @@ struct CountWhileLoop final : OpRewritePattern<scf::WhileOp> {
       return rewriter.notifyMatchFailure(loop, "the test does work of its own");
     CountedCondition condition;
     if (failed(addConjunct(loop, test.getCondition(), condition)) ||
-        !condition.counter)
+        !condition.beforeStep)
       return rewriter.notifyMatchFailure(loop, "the loop does not only count");
+    Limit limit = *condition.beforeStep;
+    if (!condition.afterStep.empty() && !isWide(limit.counter))
+      return rewriter.notifyMatchFailure(loop, "the counters differ in width");
 
     ImplicitLocOpBuilder builder(loop.getLoc(), rewriter);
-    Value start = loop.getInits()[condition.counter.getArgNumber()];
-    Value end = condition.bound;
-    for (Value flag : condition.flags)
-      end = builder.createOrFold<arith::SelectOp>(flag, end, start);
+    Value start = loop.getInits()[limit.counter.getArgNumber()];
+    Value end = buildEnd(builder, loop, limit, condition);
     Value one = arith::ConstantOp::create(
         builder, builder.getIntegerAttr(start.getType(), 1));
-    // The counter stays carried as well, for the value that it ends with.
+    // Counters stay carried as well, for the values that they end with.
     auto counted =
         scf::ForOp::create(builder, start, end, one, loop.getInits());
 
+    builder.setInsertionPointToStart(counted.getBody());
+    auto getCurrent = [&](BlockArgument carried) -> Value {
+      if (carried == limit.counter)
+        return counted.getInductionVar();
+      if (!countsByOne(loop, carried) || !isWide(carried) || !isWide(start))
+        return counted.getRegionIterArg(carried.getArgNumber());
+      Value step =
+          builder.createOrFold<arith::SubIOp>(counted.getInductionVar(), start);
+      return builder.createOrFold<arith::AddIOp>(
+          convert(builder, step, carried.getType()),
+          loop.getInits()[carried.getArgNumber()]);
+    };
     SmallVector<Value> arguments;
     SmallVector<Value> results;
     for (Value forwarded : test.getArgs()) {
-      unsigned index = cast<BlockArgument>(forwarded).getArgNumber();
-      arguments.push_back(forwarded == condition.counter
-                              ? counted.getInductionVar()
-                              : counted.getRegionIterArg(index));
-      results.push_back(counted.getResult(index));
+      auto carried = cast<BlockArgument>(forwarded);
+      arguments.push_back(getCurrent(carried));
+      results.push_back(counted.getResult(carried.getArgNumber()));
     }
     rewriter.mergeBlocks(loop.getAfterBody(), counted.getBody(), arguments);
     rewriter.replaceOp(loop, results);

@@ -50,3 +50,24 @@ func.func @counter_may_not_advance(%first: index, %bound: index, %step: index) -
   }
   return %0 : index
 }
+
+// CHECK-LABEL: func.func @flag_tests_a_second_counter(
+//       CHECK:   arith.minui
+//       CHECK:   scf.for
+func.func @flag_tests_a_second_counter(%starts: i1, %limit: index, %first: i64, %bound: i64) -> i64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1 : i64
+  %0:2 = scf.while (%flag = %starts, %i = %c0, %j = %first) : (i1, index, i64) -> (index, i64) {
+    %below = arith.cmpi slt, %i, %limit : index
+    %goes = arith.andi %flag, %below : i1
+    scf.condition(%goes) %i, %j : index, i64
+  } do {
+  ^step(%i: index, %j: i64):
+    %next_i = arith.addi %i, %c1 : index
+    %next_j = arith.addi %j, %one : i64
+    %again = arith.cmpi slt, %next_j, %bound : i64
+    scf.yield %again, %next_i, %next_j : i1, index, i64
+  }
+  return %0#1 : i64
+}
