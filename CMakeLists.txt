@@ -37,6 +37,14 @@ include(DynTensorBuild)
 add_subdirectory(include/DynTensor)
 add_subdirectory(lib)
 add_subdirectory(tools)
+
+add_custom_target(dyntensor-reference
+  COMMAND ${CMAKE_COMMAND} -DTABLEGEN=${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen "-DMLIR_INCLUDE=${MLIR_INCLUDE_DIRS}"
+          -DOUTPUT=docs/reference -P cmake/WriteReference.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  VERBATIM)
+
+include(DynTensorInstall)
 add_subdirectory(test)
 if(DYNTENSOR_ENABLE_PYTHON)
   add_subdirectory(python)

@@ -1,6 +1,9 @@
 add_executable(dyn-opt dyn-opt/dyn-opt.cpp)
 target_link_libraries(dyn-opt PRIVATE DynPipelines)
 
+add_executable(dyn-lsp-server dyn-lsp-server/dyn-lsp-server.cpp)
+target_link_libraries(dyn-lsp-server PRIVATE DynPipelines)
+
 if(DYNTENSOR_ENABLE_ONNX)
   add_executable(dyn-translate dyn-translate/dyn-translate.cpp)
   target_link_libraries(dyn-translate PRIVATE DynImport)
