@@ -22,10 +22,10 @@ namespace mlir::dyn {
 using namespace mlir;
 using namespace mlir::dyn;
 
-/// In the units of `estimateCost`: a read of weights that will be packed, a
-/// read of a transposed copy, and one vector of making such a copy.
+/// In the units of `estimateCost`: a read of weights that will be packed, and
+/// one vector of a transposed copy.
 static constexpr double kPackedReadCost = 0.75;
-static constexpr double kCopiedReadCost = 1.5;
+
 static constexpr double kTransposeCost = 8;
 
 /// Returns the order of axes that has `axis` last.
@@ -80,8 +80,8 @@ public:
     for (tensor::ExtractOp read : kernel.getReads()) {
       Access access = Access::get(read, lanes);
       if (!willBePacked(read, kernel, *axis) &&
-          isWorthCopying(read, kernel, access))
-        readFromCopy(read, access.axis);
+          getCopiedCost(read, kernel, access))
+        readFromCopy(kernel, read, access.axis);
     }
     if (*axis != getInnermostAxis(kernel.getType().getShape()))
       permute(kernel, getOrder(kernel.getType().getRank(), *axis));
@@ -97,18 +97,54 @@ private:
            isInLoop(read, kernel) && !kernel.getType().isDynamicDim(axis);
   }
 
-  /// A copy pays where the same elements are read for many rows.
-  static bool isWorthCopying(Operation *read, Kernel kernel, Access access) {
-    if (access.kind != Access::Kind::Transposed)
-      return false;
-    if (!isInLoop(read, kernel))
-      return kernel.hasSelectorAxes();
+  /// Fusion counts on work that is shared along a row, or along selector axes,
+  /// being done once.
+  static bool isBoundToRows(Kernel kernel) {
+    Variation row(kernel.getBody(), kernel.getIndex(getInnermostAxis(
+                                        kernel.getType().getShape())));
+    return kernel.hasSelectorAxes() ||
+           llvm::any_of(kernel.getBody().getOps<scf::ForOp>(),
+                        [&](scf::ForOp loop) {
+                          return !row.dependsOnIndex(loop.getResult(0));
+                        });
+  }
+
+  /// Returns how often a loop reads each element: for many rows, or once per
+  /// tap of a sliding window.
+  static int64_t estimateReuse(Operation *read, Kernel kernel) {
+    Block &body = kernel.getBody();
     ArrayRef<int64_t> shape = kernel.getType().getShape();
-    return llvm::any_of(llvm::seq<int64_t>(shape.size()), [&](int64_t axis) {
-      return shape[axis] != 1 &&
-             !Variation(kernel.getBody(), kernel.getIndex(axis))
-                  .dependsOnIndex(read->getResult(0));
-    });
+    SmallVector<scf::ForOp> loops = getEnclosingLoops(read, body);
+    int64_t reuse = 1;
+    for (int64_t axis : llvm::seq<int64_t>(shape.size())) {
+      Variation outer(body, kernel.getIndex(axis));
+      if (shape[axis] != 1 && !outer.dependsOnIndex(read->getResult(0)))
+        return kAssumedSize;
+      for (Value index : read->getOperands().drop_front())
+        for (scf::ForOp loop : loops)
+          if (outer.dependsOnIndex(index) &&
+              Variation(body, loop.getInductionVar()).dependsOnIndex(index))
+            reuse = std::min(
+                reuse * std::clamp<int64_t>(
+                            getStaticTripCount(loop).value_or(kAssumedSize), 1,
+                            kAssumedSize),
+                kAssumedSize);
+    }
+    return reuse;
+  }
+
+  /// Returns what a read costs from a transposed copy, with its share of making
+  /// that, or nothing if it is better off without one.
+  static std::optional<double> getCopiedCost(Operation *read, Kernel kernel,
+                                             Access access) {
+    if (access.kind != Access::Kind::Transposed)
+      return std::nullopt;
+    // A kernel without loops transposes as it loads.
+    if (kernel.getBody().getOps<scf::ForOp>().empty() &&
+        !kernel.hasSelectorAxes())
+      return std::nullopt;
+    return 1 +
+           kTransposeCost / static_cast<double>(estimateReuse(read, kernel));
   }
 
   /// An unknown size is often a small batch, unless some input has it
@@ -129,15 +165,7 @@ private:
     int64_t innermost = getInnermostAxis(shape);
     if (innermost < 0)
       return std::nullopt;
-    if (kernel.hasSelectorAxes())
-      return innermost;
-
-    // Fusion counts on work that is the same along a row being done once per
-    // row.
-    Variation row(body, kernel.getIndex(innermost));
-    if (llvm::any_of(body.getOps<scf::ForOp>(), [&](scf::ForOp loop) {
-          return !row.dependsOnIndex(loop.getResult(0));
-        }))
+    if (isBoundToRows(kernel))
       return innermost;
 
     std::optional<int64_t> best;
@@ -150,9 +178,8 @@ private:
         if (access.kind != Access::Kind::Uniform &&
             willBePacked(read, kernel, axis))
           return kPackedReadCost;
-        return isWorthCopying(read, kernel, access)
-                   ? kCopiedReadCost
-                   : getDefaultReadCost(read, access);
+        return getCopiedCost(read, kernel, access)
+            .value_or(getDefaultReadCost(read, access));
       };
       double cost = estimateCost(body, kernel.getIndex(axis), shape[axis],
                                  target, getReadCost);
@@ -166,13 +193,17 @@ private:
     return best;
   }
 
-  void readFromCopy(tensor::ExtractOp read, int64_t axis) {
-    SmallVector<int64_t> order =
-        getOrder(read.getTensor().getType().getRank(), axis);
-    Value &copy = copies[{read.getTensor(), axis}];
+  void readFromCopy(Kernel kernel, tensor::ExtractOp read, int64_t axis) {
+    TypedValue<RankedTensorType> tensor = read.getTensor();
+    SmallVector<int64_t> order = getOrder(tensor.getType().getRank(), axis);
+    Value &copy = copies[{tensor, axis}];
     if (!copy)
-      copy = buildTranspose(read.getTensor(), order);
-    redirect(read, copy, order);
+      copy = buildTranspose(tensor, order);
+    // A loop over the row walks the same axis.
+    for (tensor::ExtractOp other : kernel.getReads())
+      if (other == read ||
+          (other.getTensor() == tensor && !isInLoop(read, kernel)))
+        redirect(other, copy, order);
   }
 
   static void permute(Kernel kernel, ArrayRef<int64_t> order) {

@@ -110,11 +110,20 @@ static SmallVector<tensor::ExtractOp> getDistinctReads(Kernel producer) {
   return distinct;
 }
 
+static bool isSameAlongRow(Operation *op, Kernel kernel) {
+  Variation row(kernel.getBody(),
+                kernel.getIndex(getInnermostAxis(kernel.getType().getShape())));
+  return llvm::none_of(op->getResults(), [&](Value result) {
+    return row.dependsOnIndex(result);
+  });
+}
+
 /// Returns how often `read` visits an element of its tensor, saturating. One
 /// that is the same along a row is hoisted out of it, and so counts once.
 static int64_t countVisits(tensor::ExtractOp read, Kernel consumer) {
   Block &body = consumer.getBody();
   int64_t visits = 1;
+  bool isInLoop = !getEnclosingLoops(read, body).empty();
   SmallVector<unsigned> parallelUses(read.getIndices().size());
   auto addLoop = [&](Value index, std::optional<int64_t> size,
                      bool isHoistedFrom, bool isParallel) {
@@ -130,6 +139,9 @@ static int64_t countVisits(tensor::ExtractOp read, Kernel consumer) {
         visits = kAssumedSize;
       uses += isParallel;
     }
+    // What a loop reads for several results is a scalar there, not a vector.
+    if (!isUsed && !isHoistedFrom && size != 1 && isInLoop)
+      visits = kAssumedSize;
     if (!isUsed && !isHoistedFrom)
       visits =
           std::min(visits * std::min(size.value_or(kAssumedSize), kAssumedSize),
@@ -139,7 +151,7 @@ static int64_t countVisits(tensor::ExtractOp read, Kernel consumer) {
   ArrayRef<int64_t> shape = consumer.getType().getShape();
   for (auto [axis, size] : llvm::enumerate(shape)) {
     bool isRow = static_cast<int64_t>(axis) == getInnermostAxis(shape) &&
-                 read->getBlock() == &body;
+                 isSameAlongRow(body.findAncestorOpInBlock(*read), consumer);
     addLoop(consumer.getIndex(static_cast<int64_t>(axis)),
             ShapedType::isStatic(size) ? std::optional(size) : std::nullopt,
             isRow, /*isParallel=*/true);

@@ -24,6 +24,10 @@ namespace mlir::dyn {
 using namespace mlir;
 using namespace mlir::dyn;
 
+/// Guarded reads past the weights, as in a transposed convolution, make a
+/// packed constant larger.
+static constexpr uint64_t kMaxGrowth = 2;
+
 namespace {
 /// An index of the kernel, and how far it moves a read through its tensor.
 struct Step {
@@ -32,15 +36,34 @@ struct Step {
   int64_t stride = 0;
 };
 
-/// A read as `offset + sum(index * stride)`, outermost index first.
+/// A read as `columnOffsets[column] + sum(index * stride)`, outermost index
+/// first.
 struct StridedRead {
-  int64_t offset = 0;
+  Value column;
+  SmallVector<int64_t> columnOffsets;
   SmallVector<Step> steps;
+
+  /// Returns `index` in a column, if it depends on nothing else.
+  std::optional<uint64_t> evaluate(Value index, uint64_t position) const {
+    if (index == column)
+      return position;
+    if (std::optional<int64_t> constant = getConstantIntValue(index))
+      return *constant;
+    Operation *op = index.getDefiningOp();
+    if (!isa_and_present<arith::DivUIOp, arith::RemUIOp>(op))
+      return std::nullopt;
+    std::optional<uint64_t> lhs = evaluate(op->getOperand(0), position);
+    std::optional<int64_t> rhs = getConstantIntValue(op->getOperand(1));
+    if (!lhs || !rhs || *rhs <= 0)
+      return std::nullopt;
+    return isa<arith::DivUIOp>(op) ? *lhs / *rhs : *lhs % *rhs;
+  }
 
   /// Adds `index * factor`. Fails unless that is affine in the steps.
   LogicalResult add(Value index, int64_t factor) {
-    if (std::optional<int64_t> constant = getConstantIntValue(index)) {
-      offset += *constant * factor;
+    if (evaluate(index, 0)) {
+      for (auto [position, offset] : llvm::enumerate(columnOffsets))
+        offset += static_cast<int64_t>(*evaluate(index, position) * factor);
       return success();
     }
     if (auto *step = llvm::find_if(
@@ -64,12 +87,17 @@ struct StridedRead {
 };
 } // namespace
 
-/// Returns the read with the column index last, if it is such a walk through
-/// its tensor that always runs.
+/// Returns the read as such a walk, if it is one and lies in a loop.
 static std::optional<StridedRead>
 matchStridedRead(tensor::ExtractOp read, Kernel kernel, int64_t columnAxis) {
-  StridedRead strided;
   ArrayRef<int64_t> shape = kernel.getType().getShape();
+  auto available =
+      static_cast<uint64_t>(read.getTensor().getType().getNumElements());
+  uint64_t count = shape[columnAxis];
+  if (count == 0 || count > kMaxGrowth * available)
+    return std::nullopt;
+  StridedRead strided{
+      kernel.getIndex(columnAxis), SmallVector<int64_t>(count), {}};
   for (int64_t axis : llvm::seq(columnAxis))
     strided.steps.push_back({kernel.getIndex(axis), shape[axis]});
   SmallVector<scf::ForOp> loops = getEnclosingLoops(read, kernel.getBody());
@@ -77,24 +105,21 @@ matchStridedRead(tensor::ExtractOp read, Kernel kernel, int64_t columnAxis) {
     strided.steps.push_back(
         {loop.getInductionVar(),
          getStaticTripCount(loop).value_or(ShapedType::kDynamic)});
-  strided.steps.push_back({kernel.getIndex(columnAxis), shape[columnAxis]});
 
   for (auto [index, stride] :
        llvm::zip_equal(read.getIndices(),
                        computeStrides(read.getTensor().getType().getShape())))
     if (failed(strided.add(index, stride)))
       return std::nullopt;
-  if (loops.empty() || strided.steps.back().stride == 0)
+  if (loops.empty() || llvm::all_equal(strided.columnOffsets))
     return std::nullopt;
   llvm::erase_if(strided.steps,
                  [](const Step &step) { return step.stride == 0; });
 
   // A read that slides over its tensor would multiply it.
-  uint64_t count = 1;
   for (const Step &step : strided.steps)
     count = llvm::SaturatingMultiply<uint64_t>(count, step.size);
-  if (count == 0 || count > static_cast<uint64_t>(
-                                read.getTensor().getType().getNumElements()))
+  if (count == 0 || count > kMaxGrowth * available)
     return std::nullopt;
   return strided;
 }
@@ -103,9 +128,9 @@ matchStridedRead(tensor::ExtractOp read, Kernel kernel, int64_t columnAxis) {
 /// branch keeps the kernel from reading, become zeros like the padding.
 static DenseElementsAttr pack(DenseElementsAttr weights,
                               const StridedRead &read, int64_t columns) {
-  const Step &column = read.steps.back();
-  ArrayRef<Step> outer = ArrayRef(read.steps).drop_back();
-  SmallVector<int64_t> shape = {llvm::divideCeilSigned(column.size, columns)};
+  auto size = static_cast<int64_t>(read.columnOffsets.size());
+  ArrayRef<Step> outer = read.steps;
+  SmallVector<int64_t> shape = {llvm::divideCeilSigned(size, columns)};
   for (const Step &step : outer)
     shape.push_back(step.size);
   shape.push_back(columns);
@@ -118,15 +143,15 @@ static DenseElementsAttr pack(DenseElementsAttr weights,
   int64_t rowsPerPanel = type.getNumElements() / shape.front() / columns;
   for (int64_t row = 0; row < shape.front() * rowsPerPanel; ++row) {
     int64_t firstColumn = row / rowsPerPanel * columns;
-    int64_t position = read.offset + firstColumn * column.stride;
+    int64_t start = 0;
     int64_t rest = row;
     for (const Step &step : llvm::reverse(outer)) {
-      position += rest % step.size * step.stride;
+      start += rest % step.size * step.stride;
       rest /= step.size;
     }
-    for (int64_t lane = 0; lane < std::min(columns, column.size - firstColumn);
-         ++lane, position += column.stride)
-      if (position >= 0 && position < count)
+    for (int64_t lane = 0; lane < std::min(columns, size - firstColumn); ++lane)
+      if (int64_t position = start + read.columnOffsets[firstColumn + lane];
+          position >= 0 && position < count)
         std::memcpy(&packed[(row * columns + lane) * elementBytes],
                     &source[position * elementBytes], elementBytes);
   }
@@ -160,7 +185,7 @@ static void packWeights(Kernel kernel, const Target &target) {
     builder.setInsertionPoint(read);
     SmallVector<Value> indices = {
         arith::DivUIOp::create(builder, index, width)};
-    for (const Step &step : ArrayRef(strided->steps).drop_back())
+    for (const Step &step : strided->steps)
       indices.push_back(step.index);
     indices.push_back(arith::RemUIOp::create(builder, index, width));
     read.getTensorMutable().set(packed);

@@ -21,27 +21,21 @@ static constexpr int64_t kMaxTileHeight = 12;
 static constexpr int64_t kTileVectors[] = {4, 3, 2, 1};
 /// How many tiles reuse a panel of weights while it is in the cache.
 static constexpr int64_t kTilesPerPanel = 8;
+/// The instructions per element from which a product reads its weights from
+/// beyond the first cache.
+static constexpr int64_t kLongProductCost = 512;
 /// A transposition needs a cache line per column until it has used all of it.
 static constexpr int64_t kTransposedColumnsPerTask = 128;
 /// The instructions that make a part of a row worth a task of its own.
 static constexpr int64_t kTaskCost = int64_t(1) << 15;
 
-static int64_t chooseLanes(int64_t size, unsigned bits, const Target &target) {
-  int64_t lanes = target.getLanes(bits);
+static int64_t chooseLanes(Block &body, Value index, int64_t size,
+                           const Target &target) {
+  int64_t lanes = getUsableLanes(body, index, target);
   if (ShapedType::isDynamic(size))
     return lanes;
   return std::clamp(static_cast<int64_t>(llvm::PowerOf2Ceil(size)), int64_t(2),
                     lanes);
-}
-
-static SmallVector<Operation *> getReadsInLoops(Block &body) {
-  SmallVector<Operation *> reads;
-  for (auto loop : body.getOps<scf::ForOp>())
-    loop.walk([&](Operation *op) {
-      if (isRead(op))
-        reads.push_back(op);
-    });
-  return reads;
 }
 
 /// Returns true for a product of a scalar per row with a vector per column.
@@ -51,20 +45,28 @@ static bool isOuterProduct(Block &body, Variation &columns) {
   });
 }
 
+static bool hasBranches(Block &body) {
+  return body.walk([](scf::IfOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
 TileWidth dyn::chooseTileWidth(Block &body, Value index, int64_t size,
                                const Target &target) {
-  int64_t lanes = chooseLanes(size, getAccumulatorBits(body), target);
+  int64_t lanes = chooseLanes(body, index, size, target);
   Variation columns(body, index, lanes);
   // Sliding windows share loads down the rows, so their tiles are tall instead.
   if (!isOuterProduct(body, columns) && getReadsInLoops(body).size() > 1)
     return {lanes, 1};
-  if (ShapedType::isDynamic(size))
-    return {lanes, 2};
+  int64_t groupSize = getGroupSize(body, index);
+  if (ShapedType::isDynamic(size) && groupSize == 0)
+    return {lanes, target.hasMaskRegisters && !hasBranches(body) ? 4 : 2};
 
   // Narrow tiles load more per multiplication, and wide ones waste more lanes.
   auto getCost = [&](int64_t vectors) {
     constexpr int64_t kNarrownessPercent[] = {150, 104, 100, 100};
-    return llvm::alignTo(size, vectors * lanes) *
+    if (groupSize % (vectors * lanes) != 0)
+      return std::numeric_limits<uint64_t>::max();
+    return llvm::alignTo(groupSize ? groupSize : size, vectors * lanes) *
            kNarrownessPercent[vectors - 1];
   };
   auto candidates =
@@ -108,7 +110,18 @@ static std::optional<unsigned> findTransposedAxis(scf::ParallelOp loop,
   return std::nullopt;
 }
 
-static SmallVector<int64_t> chooseHeights(int64_t tallest, int64_t rows) {
+/// Each further height reads the weights again, which is all the time that a
+/// plain product of few rows takes.
+static SmallVector<int64_t> chooseHeights(int64_t tallest, int64_t rows,
+                                          bool isPlainProduct = false) {
+  if (tallest <= 1)
+    return {1};
+  if (ShapedType::isDynamic(rows) && isPlainProduct) {
+    SmallVector<int64_t> heights = {tallest};
+    llvm::append_range(heights, llvm::reverse(llvm::seq<int64_t>(
+                                    1, std::min<int64_t>(tallest, 5))));
+    return heights;
+  }
   if (ShapedType::isDynamic(rows)) {
     SmallVector<int64_t> heights = {tallest, std::max<int64_t>(tallest / 3, 2),
                                     1};
@@ -134,8 +147,7 @@ Schedule Schedule::choose(scf::ParallelOp loop, const Target &target) {
   int64_t size = getSize(last);
 
   Schedule schedule;
-  Variation columns(body, index,
-                    chooseLanes(size, getAccumulatorBits(body), target));
+  Variation columns(body, index, chooseLanes(body, index, size, target));
   auto loops = body.getOps<scf::ForOp>();
   auto isPerColumn = [&](scf::ForOp nested) {
     return columns.dependsOnIndex(nested.getResult(0));
@@ -154,8 +166,9 @@ Schedule Schedule::choose(scf::ParallelOp loop, const Target &target) {
   schedule.columnAxis = last;
   if (last > 0)
     schedule.rowAxis = last - 1;
-  schedule.width = hasColumnLoops ? chooseTileWidth(body, index, size, target)
-                                  : TileWidth{chooseLanes(size, 0, target), 1};
+  schedule.width = hasColumnLoops
+                       ? chooseTileWidth(body, index, size, target)
+                       : TileWidth{chooseLanes(body, index, size, target), 1};
   int64_t tileColumns = schedule.width.getColumns();
   schedule.masksAllTiles = hasColumnLoops && (ShapedType::isDynamic(size) ||
                                               size % tileColumns != 0);
@@ -176,8 +189,18 @@ Schedule Schedule::choose(scf::ParallelOp loop, const Target &target) {
 
   std::optional<unsigned> sharingAxis =
       hasColumnLoops ? findSharingAxis(loop, columns) : std::nullopt;
-  if (!sharingAxis)
+  if (!sharingAxis) {
+    // Several rows hide the latency of a reduction, and share overlapping
+    // windows.
+    if (hasColumnLoops && !hasRowLoops && last > 0) {
+      Variation rows(body, body.getArgument(last - 1));
+      if (canVectorize(body, rows))
+        schedule.heights =
+            chooseHeights(target.vectorRegisters / 4 / schedule.width.vectors,
+                          getSize(last - 1));
+    }
     return schedule;
+  }
   schedule.rowAxis = sharingAxis;
   int64_t tallest = target.vectorRegisters / 4;
   if (isOuterProduct(body, columns)) {
@@ -188,7 +211,9 @@ Schedule Schedule::choose(scf::ParallelOp loop, const Target &target) {
     schedule.columnsPerTask = hasRowLoops ? 0 : tileColumns;
     schedule.tileRowsPerTask = kTilesPerPanel;
   }
-  schedule.heights =
-      chooseHeights(std::min(tallest, kMaxTileHeight), getSize(*sharingAxis));
+  bool isPlainProduct = last == 1 && isOuterProduct(body, columns) &&
+                        getArithmeticCost(body) >= kLongProductCost;
+  schedule.heights = chooseHeights(std::min(tallest, kMaxTileHeight),
+                                   getSize(*sharingAxis), isPlainProduct);
   return schedule;
 }

@@ -13,6 +13,7 @@
 #include "VectorCost.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -61,15 +62,34 @@ static bool guardsWholeStep(Value condition, scf::ForOp loop) {
          arith::getNeutralElement(combiner) == padding;
 }
 
+/// Removes a test that always holds, and its guard if that has no other.
+static void dropTest(arith::CmpIOp test) {
+  IRRewriter rewriter(test.getContext());
+  if (auto conjunction = getOnlyUser<arith::AndIOp>(test)) {
+    rewriter.replaceOp(conjunction,
+                       conjunction->getOperand(
+                           conjunction.getLhs() == test.getResult() ? 1 : 0));
+  } else {
+    auto guard = getOnlyUser<scf::IfOp>(test);
+    scf::YieldOp yield = guard.thenYield();
+    rewriter.inlineBlockBefore(guard.thenBlock(), guard);
+    rewriter.replaceOp(guard, yield.getOperands());
+    rewriter.eraseOp(yield);
+  }
+  rewriter.eraseOp(test);
+}
+
 static void skipPadding(scf::ForOp loop,
                         function_ref<bool(Value)> isSameInTile) {
   Value step = loop.getInductionVar();
-  for (auto test : llvm::make_early_inc_range(loop.getOps<arith::CmpIOp>())) {
-    auto position = test.getLhs().getDefiningOp<arith::AddIOp>();
-    if (test.getPredicate() != arith::CmpIPredicate::ult || !position ||
-        !llvm::is_contained(position->getOperands(), step))
+  Value zero = loop.getLowerBound();
+  for (auto test : llvm::to_vector(loop.getOps<arith::CmpIOp>())) {
+    Value start = test.getLhs() == step ? zero : Value();
+    if (auto position = test.getLhs().getDefiningOp<arith::AddIOp>();
+        position && llvm::is_contained(position->getOperands(), step))
+      start = position->getOperand(position.getLhs() == step ? 1 : 0);
+    if (test.getPredicate() != arith::CmpIPredicate::ult || !start)
       continue;
-    Value start = position->getOperand(position.getLhs() == step ? 1 : 0);
     Value size = test.getRhs();
     if (!llvm::all_of(ValueRange{start, size},
                       [&](Value value) {
@@ -80,16 +100,13 @@ static void skipPadding(scf::ForOp loop,
       continue;
 
     ImplicitLocOpBuilder builder(loop.getLoc(), loop);
-    Value first = arith::SubIOp::create(
-        builder, arith::ConstantIndexOp::create(builder, 0), start);
+    Value first = arith::SubIOp::create(builder, zero, start);
     loop.setLowerBound(
         arith::MaxSIOp::create(builder, loop.getLowerBound(), first));
     loop.setUpperBound(
         arith::MinSIOp::create(builder, loop.getUpperBound(),
                                arith::AddIOp::create(builder, first, size)));
-    test.replaceAllUsesWith(
-        arith::ConstantIntOp::create(builder, 1, /*width=*/1).getResult());
-    test.erase();
+    dropTest(test);
   }
 }
 

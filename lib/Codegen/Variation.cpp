@@ -119,6 +119,16 @@ bool dyn::isRead(Operation *op) {
   return isa<tensor::ExtractOp, memref::LoadOp>(op);
 }
 
+SmallVector<Operation *> dyn::getReadsInLoops(Block &body) {
+  SmallVector<Operation *> reads;
+  for (auto loop : body.getOps<scf::ForOp>())
+    loop.walk([&](Operation *op) {
+      if (isRead(op))
+        reads.push_back(op);
+    });
+  return reads;
+}
+
 bool dyn::isTransposedLoad(memref::LoadOp load, Variation &rows,
                            Variation &columns) {
   Value index = load.getIndices().front();
@@ -134,6 +144,11 @@ Access Access::get(Operation *read, Variation &variation) {
   for (auto [axis, index] : llvm::enumerate(read->getOperands().drop_front())) {
     if (variation.isUniform(index))
       continue;
+    int64_t stride = variation.getStride(index).value_or(0);
+    if (access.kind == Kind::Uniform &&
+        static_cast<int64_t>(axis) >= innermost && stride > 1 &&
+        stride <= kMaxShuffledStride)
+      return {Kind::Strided};
     if (access.kind != Kind::Uniform || !variation.isSequential(index))
       return {Kind::Scattered};
     access.axis = static_cast<int64_t>(axis);

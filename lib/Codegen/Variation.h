@@ -61,11 +61,16 @@ private:
   DenseMap<Value, Info> infos;
 };
 
+/// Up to this stride, loading everything and shuffling beats a gather.
+constexpr int64_t kMaxShuffledStride = 4;
+
 /// How a read moves through memory as an index advances.
 struct Access {
   enum class Kind : uint8_t {
     Uniform,
     Contiguous,
+    /// Every second, third or fourth element.
+    Strided,
     /// Contiguous if `axis` were the innermost of its tensor.
     Transposed,
     Scattered,
@@ -79,6 +84,7 @@ struct Access {
 };
 
 bool isRead(Operation *op);
+SmallVector<Operation *> getReadsInLoops(Block &body);
 
 /// Returns true for a load from a flat buffer that is contiguous down the rows
 /// of a tile, and far apart along its columns.

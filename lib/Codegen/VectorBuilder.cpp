@@ -8,15 +8,14 @@
 
 #include "VectorBuilder.h"
 
+#include "Variation.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
-
-/// Up to this stride, loading everything and shuffling beats a gather.
-static constexpr int64_t kMaxShuffledStride = 4;
 
 Value dyn::buildIndex(ImplicitLocOpBuilder &builder, int64_t value) {
   return arith::ConstantIndexOp::create(builder, value);

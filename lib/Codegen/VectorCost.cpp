@@ -13,13 +13,18 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
+#include "mlir/IR/Matchers.h"
+
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::dyn;
 
 /// Costs are in vector loads.
 static constexpr double kArithmeticCost = 0.5;
 static constexpr double kUniformReadCost = 0.5;
-static constexpr double kTransposedReadCost = 3;
+static constexpr double kShuffledReadCost = 3;
+static constexpr double kLaneMaskCost = 2;
 static constexpr double kGatherCost = 12;
 static constexpr double kHorizontalReductionCost = 12;
 /// Loops across the lanes share loads among rows; a loop on its own cannot.
@@ -88,13 +93,41 @@ unsigned dyn::getAccumulatorBits(Block &body) {
   return bits;
 }
 
+int64_t dyn::getGroupSize(Block &body, Value index) {
+  constexpr int64_t kMinLanes = 4;
+  if (!index)
+    return 0;
+  int64_t size = 0;
+  for (Operation *user : index.getUsers()) {
+    int64_t divisor = isa<arith::DivUIOp>(user)
+                          ? getConstantIntValue(user->getOperand(1)).value_or(0)
+                          : 0;
+    if (divisor <= 0 || divisor % kMinLanes != 0)
+      continue;
+    Variation groups(body, user->getResult(0));
+    if (llvm::any_of(getReadsInLoops(body), [&](Operation *read) {
+          return !matchPattern(read->getOperand(0), m_Constant()) &&
+                 groups.dependsOnIndex(read->getResult(0));
+        }))
+      size = std::gcd(size, divisor);
+  }
+  return size;
+}
+
+int64_t dyn::getUsableLanes(Block &body, Value index, const Target &target) {
+  return std::gcd(target.getLanes(getAccumulatorBits(body)),
+                  getGroupSize(body, index));
+}
+
 double dyn::getDefaultReadCost(Operation *read, Access access) {
   if (access.kind == Access::Kind::Transposed &&
       Kernel::match(read->getParentOp()) &&
       read->getBlock()->getOps<scf::ForOp>().empty())
-    return kTransposedReadCost;
+    return kShuffledReadCost;
   if (access.kind == Access::Kind::Uniform)
     return kUniformReadCost;
+  if (access.kind == Access::Kind::Strided)
+    return kShuffledReadCost;
   return access.kind == Access::Kind::Contiguous ? 1 : kGatherCost;
 }
 
@@ -123,6 +156,9 @@ struct CostModel {
              kUnsharedPenalty * vectors * plain.getCost(*loop.getBody(), own);
     }
     double cost = kArithmeticCost * static_cast<double>(getArithmeticCost(&op));
+    if (auto branch = dyn_cast<scf::IfOp>(op);
+        branch && !variation.isUniform(branch.getCondition()))
+      cost += kLaneMaskCost;
     for (Region &region : op.getRegions())
       for (Block &block : region)
         cost += static_cast<double>(steps) * getCost(block, variation);
@@ -143,7 +179,7 @@ struct CostModel {
 
 double dyn::estimateCost(Block &body, Value index, int64_t size,
                          const Target &target, ReadCost readCost) {
-  int64_t lanes = target.getLanes(getAccumulatorBits(body));
+  int64_t lanes = getUsableLanes(body, index, target);
   // A packed panel is as wide as a tile, whatever that turns out to be.
   Variation variation(body, index, lanes);
   if (index && !canVectorize(body, variation))

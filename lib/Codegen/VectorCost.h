@@ -30,6 +30,14 @@ bool vectorizesItself(scf::ForOp loop);
 /// Returns the widest type that the loops of `body` carry, in bits.
 unsigned getAccumulatorBits(Block &body);
 
+/// Returns the size of the groups along `index` within which loops read the
+/// same input, as in a grouped convolution, or 0. A tile should not straddle
+/// two.
+int64_t getGroupSize(Block &body, Value index);
+
+/// Returns the most lanes that a vector along `index` should have.
+int64_t getUsableLanes(Block &body, Value index, const Target &target);
+
 /// Says what a read costs as a vector load.
 using ReadCost = function_ref<double(Operation *, Access)>;
 double getDefaultReadCost(Operation *read, Access access);

@@ -80,6 +80,23 @@ def test_convolutions_and_pools(cpu):
     assert_matches_onnxruntime(model, images(3, IMAGE_SIZES), cpu=cpu, threads=2)
 
 
+def test_grouped_and_transposed_convolutions(cpu):
+    model = parse_onnx(
+        """g (float[n, 24, h, w] x) => (float[n, 3, a, b] y) {
+            fours = Conv<group = 6, pads = [1, 1, 1, 1]>(x, w0)
+            wide = Conv<group = 2>(fours, w1)
+            uneven = ConvTranspose<strides = [2, 3], pads = [1, 0, 0, 0]>(wide, w2)
+            y = ConvTranspose<strides = [2, 2], pads = [1, 1, 1, 1]>(uneven, w3)
+        }""",
+        w0=weights(24, 4, 3, 3),
+        w1=weights(48, 12, 1, 1),
+        w2=weights(48, 20, 3, 2),
+        w3=weights(20, 3, 4, 4),
+    )
+    sizes = [size for size in IMAGE_SIZES if size[0]]
+    assert_matches_onnxruntime(model, images(24, sizes), cpu=cpu, threads=2)
+
+
 def test_row_reductions(cpu):
     model = parse_onnx(
         """g (float[m, n] x) => (float[m, n] rows, float[m, n] columns, float[m, n] centered) {

@@ -32,6 +32,8 @@ struct PhasedAxis {
     paddedSize = length + reach;
   }
 
+  bool hasEqualPhases() const { return eq(steps * stride, span).isTrue(); }
+
   bool needsPadding() const {
     return !padBefore.is(0) || !le(paddedSize, inputSize).isTrue();
   }
@@ -113,9 +115,16 @@ static Value buildTerm(ElementBuilder &builder, ConvTransposeOp op,
     Value place = builder.make<arith::AddIOp>(
         builder.make<arith::MulIOp>(step, builder.getIndex(axis.stride)),
         phase);
-    if (!eq(axis.steps * axis.stride, axis.span).isTrue())
-      hasTap = builder.make<arith::AndIOp>(isBelow(builder, place, axis.span),
-                                           hasTap);
+    if (!axis.hasEqualPhases()) {
+      // As a bound on the step, this can narrow the loop.
+      Value steps = builder.make<arith::DivUIOp>(
+          builder.make<arith::SubIOp>(
+              builder.emit(axis.span + (axis.stride - 1)), phase),
+          builder.getIndex(axis.stride));
+      hasTap = builder.make<arith::AndIOp>(
+          builder.make<arith::CmpIOp>(arith::CmpIPredicate::ult, step, steps),
+          hasTap);
+    }
     if (axis.tapSpacing > 1) {
       Value spacing = builder.getIndex(axis.tapSpacing);
       Value gap = builder.make<arith::RemUIOp>(place, spacing);
@@ -139,40 +148,101 @@ static Value buildTerm(ElementBuilder &builder, ConvTransposeOp op,
       });
 }
 
+namespace {
+/// How the phases are stored: as `batch x features x (element x phase)...`, or,
+/// if all have the same taps, as more features of one convolution.
+class PhaseLayout {
+public:
+  PhaseLayout(ConvTransposeOp op, ArrayRef<PhasedAxis> axes, Size features)
+      : axes(axes), features(features) {
+    isMerged = op.getGroups() == 1 && features.getConstant() > 0 &&
+               llvm::all_of(axes, [](const PhasedAxis &axis) {
+                 return axis.hasEqualPhases() && axis.tapSpacing == 1;
+               });
+  }
+
+  Shape getShape(ShapeContext &shapes, Size batch) const {
+    Shape shape = {batch, features};
+    for (const PhasedAxis &axis : axes) {
+      shape.push_back(axis.length);
+      if (isMerged)
+        shape[1] = shape[1] * axis.stride;
+      else
+        shape.push_back(shapes.getConstant(axis.stride));
+    }
+    return shape;
+  }
+
+  /// Gives the phases indices of their own. Any further indices are kept.
+  SmallVector<Value> split(ElementBuilder &builder, ValueRange stored) const {
+    SmallVector<Value> indices = stored;
+    if (!isMerged)
+      return indices;
+    Value phases =
+        builder.make<arith::DivUIOp>(stored[1], builder.emit(features));
+    indices[1] =
+        builder.make<arith::RemUIOp>(stored[1], builder.emit(features));
+    for (size_t position : llvm::reverse(llvm::seq(axes.size()))) {
+      Value stride = builder.getIndex(axes[position].stride);
+      indices.insert(indices.begin() + 3 + position,
+                     builder.make<arith::RemUIOp>(phases, stride));
+      phases = builder.make<arith::DivUIOp>(phases, stride);
+    }
+    return indices;
+  }
+
+  /// Returns where an element of the result is stored.
+  SmallVector<Value> locate(ElementBuilder &builder, ValueRange indices) const {
+    SmallVector<Value> stored = indices.take_front(2);
+    Value phases = builder.getIndex(0);
+    for (auto [index, axis] : llvm::zip_equal(indices.drop_front(2), axes)) {
+      Value shifted =
+          builder.make<arith::AddIOp>(index, builder.emit(axis.offset));
+      Value stride = builder.getIndex(axis.stride);
+      Value phase = builder.make<arith::RemUIOp>(shifted, stride);
+      stored.push_back(builder.make<arith::DivUIOp>(shifted, stride));
+      if (isMerged)
+        phases = builder.make<arith::AddIOp>(
+            builder.make<arith::MulIOp>(phases, stride), phase);
+      else
+        stored.push_back(phase);
+    }
+    stored[1] = builder.make<arith::AddIOp>(
+        builder.make<arith::MulIOp>(phases, builder.emit(features)), stored[1]);
+    return stored;
+  }
+
+private:
+  ArrayRef<PhasedAxis> axes;
+  Size features;
+  bool isMerged;
+};
+} // namespace
+
 Value dyn::lowerOp(Lowering &lowering, ConvTransposeOp op,
                    ArrayRef<Size> shape) {
   ShapeContext &shapes = lowering.getShapes();
   auto axes = llvm::map_to_vector<2>(
       op.getWindowAxes(shapes),
       [](const WindowAxis &axis) { return PhasedAxis(axis); });
-  Shape phased(shape.take_front(2));
-  Shape window;
-  for (const PhasedAxis &axis : axes) {
-    phased.append({axis.length, shapes.getConstant(axis.stride)});
-    window.push_back(axis.steps);
-  }
+  Shape window = llvm::map_to_vector<4>(
+      axes, [](const PhasedAxis &axis) { return axis.steps; });
   window.push_back(floorDiv(shapes.getDim(op.getFilter(), 0),
                             static_cast<int64_t>(op.getGroups())));
 
   Type type = op.getType().getElementType();
   Value padded = padInput(lowering, op.getInput(), axes);
+  PhaseLayout layout(op, axes, shape[1]);
   Value phases = lowering.buildReduction(
-      phased, window, getComputeType(type), Reduction::Sum,
-      [&](ElementBuilder &builder, ValueRange indices) {
-        return buildTerm(builder, op, padded, axes, indices);
+      layout.getShape(shapes, shape[0]), window, getComputeType(type),
+      Reduction::Sum, [&](ElementBuilder &builder, ValueRange indices) {
+        return buildTerm(builder, op, padded, axes,
+                         layout.split(builder, indices));
       });
   return lowering.buildParallel(
       shape, type, [&](ElementBuilder &builder, ValueRange indices) {
-        SmallVector<Value> source = indices.take_front(2);
-        for (auto [index, axis] :
-             llvm::zip_equal(indices.drop_front(2), axes)) {
-          Value shifted =
-              builder.make<arith::AddIOp>(index, builder.emit(axis.offset));
-          Value stride = builder.getIndex(axis.stride);
-          source.append({builder.make<arith::DivUIOp>(shifted, stride),
-                         builder.make<arith::RemUIOp>(shifted, stride)});
-        }
-        return builder.convert(builder.read(phases, source),
-                               getComputeType(type), type);
+        return builder.convert(
+            builder.read(phases, layout.locate(builder, indices)),
+            getComputeType(type), type);
       });
 }
