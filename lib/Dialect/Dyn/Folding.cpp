@@ -9,9 +9,11 @@
 #include "DynTensor/Dialect/Dyn/Folding.h"
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -102,9 +104,43 @@ static Value buildTensor(ElementBuilder &builder, RankedTensorType type,
       }));
 }
 
+/// Returns true for a reduction of a few signed integers to one, such as the
+/// product of a shape.
+static bool isReductionOfSizes(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  if (!reduce || reduce.getKind() == Reduction::Mean)
+    return false;
+  RankedTensorType input = reduce.getInput().getType();
+  Type type = input.getElementType();
+  return (type.isSignlessInteger(64) || type.isSignlessInteger(32)) &&
+         hasAtMost(input, kMaxShapeElements) && input.getNumElements() > 0 &&
+         llvm::all_of(dropAxes(input.getShape(), reduce.getAxes()),
+                      [](int64_t size) { return size == 1; });
+}
+
+static Value buildReductionOfSizes(ElementBuilder &builder, ReduceOp op) {
+  auto combine = [&](Value lhs, Value rhs) {
+    if (op.getKind() == Reduction::Sum)
+      return builder.make<arith::AddIOp>(lhs, rhs);
+    if (op.getKind() == Reduction::Product)
+      return builder.make<arith::MulIOp>(lhs, rhs);
+    return op.getKind() == Reduction::Min
+               ? builder.make<arith::MinSIOp>(lhs, rhs)
+               : builder.make<arith::MaxSIOp>(lhs, rhs);
+  };
+  TypedValue<RankedTensorType> input = op.getInput();
+  Value total;
+  for (int64_t position : llvm::seq(input.getType().getNumElements())) {
+    Value element = builder.read(input, getIndices(builder, input, position));
+    total = total ? combine(total, element) : element;
+  }
+  return total;
+}
+
 Value dyn::scalarize(OpBuilder &builder, Operation *op) {
   auto formula = dyn_cast<ElementOpInterface>(op);
-  if ((!formula && !isa<ReshapeOp, DynamicReshapeOp>(op)) ||
+  if ((!formula && !isa<ReshapeOp, DynamicReshapeOp>(op) &&
+       !isReductionOfSizes(op)) ||
       !isWorthScalarizing(op) || canFail(op))
     return {};
 
@@ -125,11 +161,46 @@ Value dyn::scalarize(OpBuilder &builder, Operation *op) {
           formula.buildElement(scalars, getIndices(scalars, result, position)));
       continue;
     }
+    if (auto reduce = dyn_cast<ReduceOp>(op)) {
+      elements.push_back(buildReductionOfSizes(scalars, reduce));
+      continue;
+    }
     Value input = op->getOperand(0);
     elements.push_back(
         scalars.read(input, getIndices(scalars, input, position)));
   }
   return buildTensor(scalars, type, elements);
+}
+
+static bool isScaleOfOne(const ResizedAxis &axis) {
+  if (auto value = dyn_cast_if_present<Value>(axis.scale))
+    return matchPattern(value, m_OneFloat());
+  return !axis.scale || matchPattern(cast<Attribute>(axis.scale), m_OneFloat());
+}
+
+bool dyn::isNoOpIfShapeIsKept(Operation *op) {
+  return TypeSwitch<Operation *, bool>(op)
+      .Case<BroadcastOp, ConcatOp, DynamicBroadcastOp, DynamicReshapeOp,
+            DynamicTileOp, RequireOp, ReshapeOp, SqueezeOp, TileOp,
+            UnsqueezeOp>([](auto) { return true; })
+      .Case([](TransposeOp transpose) {
+        return isIdentityPermutation(transpose.getPermutation());
+      })
+      // A reversal keeps the shape too.
+      .Case<SliceOp, DynamicSliceOp>([](auto slice) {
+        return llvm::all_of(slice.getMixedBounds(), [](SliceBounds bounds) {
+          return getConstantIntValue(bounds.step).value_or(0) > 0;
+        });
+      })
+      // Pads that cancel shift the elements.
+      .Case<PadOp, DynamicPadOp>(
+          [](auto pad) { return areAllConstantIntValue(pad.getMixedLow(), 0); })
+      // A scale just above 1 keeps a small size, but moves the samples.
+      .Case<ResizeOp, DynamicResizeOp>([](auto resize) {
+        return !resize.getRoi() &&
+               llvm::all_of(resize.getMixedAxes(), isScaleOfOne);
+      })
+      .Default(false);
 }
 
 Value dyn::castTo(OpBuilder &builder, Location loc, Value value, Type type) {

@@ -25,7 +25,7 @@ static bool isNumber(Type type) {
          type.isSignlessInteger(32);
 }
 
-static bool isTraceable(Type type) {
+bool dyn::isSizeType(Type type) {
   return isNumber(type) || type.isSignlessInteger(1);
 }
 
@@ -93,9 +93,14 @@ void ShapeContext::bind(Value tensor, ArrayRef<Size> shape) {
 
 void ShapeContext::bind(Value scalar, Size size) { values[scalar] = size; }
 
+void ShapeContext::forget(Value value) {
+  shapes.erase(value);
+  values.erase(value);
+}
+
 void ShapeContext::visitScalars(Operation *op) {
   for (Value result : op->getResults())
-    if (isTraceable(result.getType()))
+    if (isSizeType(result.getType()))
       getValue(result);
 }
 
@@ -113,8 +118,8 @@ Size ShapeContext::trace(Value scalar, unsigned depth) {
       return {};
     return getDim(dim.getSource(), *axis);
   }
-  if (!llvm::all_of(op->getOperandTypes(), isTraceable) ||
-      !isTraceable(scalar.getType()))
+  if (!llvm::all_of(op->getOperandTypes(), isSizeType) ||
+      !isSizeType(scalar.getType()))
     return {};
 
   auto operand = [&](unsigned index) {
@@ -154,6 +159,12 @@ Size ShapeContext::trace(Value scalar, unsigned depth) {
       .Case([&](arith::MinSIOp) { return min(operand(0), operand(1)); })
       .Case([&](arith::MaxSIOp) { return max(operand(0), operand(1)); })
       .Case([&](arith::DivSIOp) { return divide(/*isFloor=*/false); })
+      .Case([&](arith::RemSIOp) {
+        Size quotient = divide(/*isFloor=*/false);
+        Size rest = quotient ? operand(0) - quotient * operand(1) : Size();
+        // As a polynomial, a remainder would lose its bounds.
+        return rest && rest.getConstant() ? rest : Size();
+      })
       .Case([&](arith::FloorDivSIOp) { return divide(/*isFloor=*/true); })
       .Case([&](arith::CmpIOp cmp) {
         return compare(cmp.getPredicate(), operand(0), operand(1));

@@ -106,8 +106,33 @@ LogicalResult ShapeInference::checkAxes(ArrayRef<int64_t> axes, size_t rank) {
   return success();
 }
 
+/// Decides a comparison again, under the facts that are assumed now.
+static Condition reconsider(Size truth) {
+  ArrayRef<Size> operands = truth->operands;
+  if (truth->kind == SizeKind::Not)
+    return !reconsider(operands[0]);
+  if (truth->kind == SizeKind::Equal)
+    return eq(operands[0], operands[1]);
+  if (truth->kind == SizeKind::LessEqual)
+    return le(operands[0], operands[1]);
+  return Condition(truth);
+}
+
+/// Also proves `a || b` where `b` follows from `!a`, as in `n >= 1 || n == 0`.
+static bool isProven(Condition condition) {
+  Size truth = condition.asSize();
+  if (truth->kind != SizeKind::Not ||
+      truth->operands[0]->kind != SizeKind::And ||
+      truth->operands[0]->operands.size() != 2)
+    return condition.isTrue();
+  ArrayRef<Size> negated = truth->operands[0]->operands;
+  SizeAlgebra::Scope scope(*truth->algebra);
+  truth->algebra->assume(Condition(negated[0]));
+  return reconsider(negated[1]).isFalse();
+}
+
 void ShapeInference::require(Condition condition, SizeMessage message) {
-  if (!condition.isTrue())
+  if (!isProven(condition))
     requirements.push_back({condition, std::move(message)});
 }
 

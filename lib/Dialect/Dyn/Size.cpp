@@ -180,6 +180,8 @@ static bool proveLessEqual(Size lhs, Size rhs, int64_t margin = 0,
   auto isAbove = [&](Size part) {
     return proveLessEqual(lhs, part, margin, depth - 1);
   };
+  if (Size ceiling = algebra.getCeiling(lhs); ceiling && isBelow(ceiling))
+    return true;
   return (lhs->kind == SizeKind::Min && llvm::any_of(lhs->operands, isBelow)) ||
          (lhs->kind == SizeKind::Max && llvm::all_of(lhs->operands, isBelow)) ||
          (rhs->kind == SizeKind::Max && llvm::any_of(rhs->operands, isAbove)) ||
@@ -249,6 +251,20 @@ Size dyn::saturatingProduct(Size lhs, SizeOperand operand) {
   return getCommutative(SizeKind::SaturatingProduct, {lhs, rhs});
 }
 
+/// Turns `floor((floor(x / a) + c) / by)`, which strided windows pile up, into
+/// `floor((x + c * a) / (a * by))`. Returns null for another dividend.
+static Size mergeDivisions(Size dividend, int64_t by) {
+  int64_t offset = dividend->kind == SizeKind::Sum ? dividend->constant : 0;
+  Size inner = dividend - offset;
+  if (inner->kind != SizeKind::FloorDiv || by > kMaxSize ||
+      !isFarFromOverflow(inner->operands[0]))
+    return {};
+  std::optional<int64_t> innerBy = inner->operands[1].getConstant();
+  if (!innerBy || *innerBy > kMaxSize / by)
+    return {};
+  return floorDiv(inner->operands[0] + offset * *innerBy, *innerBy * by);
+}
+
 Size dyn::floorDiv(Size dividend, SizeOperand operand) {
   Size divisor = operand.resolve(dividend);
   SizeAlgebra &algebra = *dividend->algebra;
@@ -274,8 +290,10 @@ Size dyn::floorDiv(Size dividend, SizeOperand operand) {
     if (monomial.is(1) || coefficient % *by == 0)
       whole.add(monomial, llvm::divideFloorSigned(coefficient, *by));
   Size quotient = whole.toSize();
-  Size rest = algebra.getNode(SizeKind::FloorDiv,
-                              {dividend - quotient * divisor, divisor});
+  Size remainder = dividend - quotient * divisor;
+  if (Size merged = mergeDivisions(remainder, *by))
+    return quotient + merged;
+  Size rest = algebra.getNode(SizeKind::FloorDiv, {remainder, divisor});
   Interval bounds = algebra.getBounds(rest);
   return bounds.min == bounds.max ? quotient + bounds.min : quotient + rest;
 }

@@ -62,6 +62,20 @@ static Interval divideBounds(Interval dividend, Interval divisor) {
           divide(dividend.max, dividend.max < 0 ? most : least)};
 }
 
+/// Returns true if a bound of a sum with the term `factor * bounds` does not
+/// fit into int64, so that the sum may wrap to any value.
+static bool mayWrap(Interval sum, Interval bounds, int64_t factor) {
+  int64_t low = 0;
+  int64_t high = 0;
+  if (llvm::MulOverflow(bounds.min, factor, low) ||
+      llvm::MulOverflow(bounds.max, factor, high))
+    return true;
+  if (factor < 0)
+    std::swap(low, high);
+  return llvm::AddOverflow(sum.min, low, low) ||
+         llvm::AddOverflow(sum.max, high, high);
+}
+
 void SizeNode::Profile(llvm::FoldingSetNodeID &profile) const {
   profile.AddInteger(static_cast<unsigned>(kind));
   profile.AddInteger(constant);
@@ -140,11 +154,20 @@ Interval SizeAlgebra::computeBounds(const SizeNode &node,
     return node.value.getType().isInteger(1) ? Interval{0, 1} : kUnbounded;
   case SizeKind::Sum: {
     Interval sum{node.constant, node.constant};
-    for (auto [bounds, factor] : llvm::zip_equal(operands, node.coefficients))
+    for (auto [term, bounds, factor] :
+         llvm::zip_equal(node.operands, operands, node.coefficients)) {
+      // Numbers of elements stay far below their bounds, and do not wrap.
+      if (term->kind != SizeKind::Product && mayWrap(sum, bounds, factor))
+        return kUnbounded;
       sum = sum + bounds * Interval{factor, factor};
+    }
     return sum;
   }
   case SizeKind::Product:
+    if (llvm::any_of(operands, [](Interval bounds) {
+          return isInfinite(bounds.min) || isInfinite(bounds.max);
+        }))
+      return kUnbounded;
     return fold(std::multiplies<>());
   case SizeKind::SaturatingProduct: {
     Interval product = fold(std::multiplies<>());
@@ -208,6 +231,10 @@ void SizeAlgebra::assume(Condition condition) {
     assumeEqual(negated, getConstant(0));
     if (negated->kind == SizeKind::LessEqual)
       assumeLessEqual(negated->operands[1], negated->operands[0], /*margin=*/1);
+    if (negated->kind == SizeKind::Equal) {
+      assumeUnequal(negated->operands[0], negated->operands[1]);
+      assumeUnequal(negated->operands[1], negated->operands[0]);
+    }
     return;
   }
   default:
@@ -229,8 +256,21 @@ void SizeAlgebra::assumeEqual(Size lhs, Size rhs) {
   leaders.insert(lhs.getNode(), rhs);
 }
 
+/// Narrows the bounds of `lhs` if `rhs` is a constant at one of their ends.
+void SizeAlgebra::assumeUnequal(Size lhs, Size rhs) {
+  Interval bounds = getBounds(lhs);
+  if (bounds.min == bounds.max)
+    return;
+  if (rhs.is(bounds.min))
+    assumeBounds(lhs, {bounds.min + 1, bounds.max});
+  else if (rhs.is(bounds.max))
+    assumeBounds(lhs, {bounds.min, bounds.max - 1});
+}
+
 /// Assumes `lhs + margin <= rhs`.
 void SizeAlgebra::assumeLessEqual(Size lhs, Size rhs, int64_t margin) {
+  if (!lhs.getConstant() && !rhs.getConstant())
+    ceilings.insert(lhs.getNode(), rhs);
   Interval left = getBounds(lhs);
   Interval right = getBounds(rhs);
   assumeBounds(lhs, Interval{kUnbounded.min, right.max} +
@@ -247,9 +287,19 @@ void SizeAlgebra::assumeBounds(Size size, Interval bounds) {
   if (bounds.min > bounds.max)
     return;
   assumedBounds.insert(size.getNode(), bounds);
-  // Bounds on `x + c` bound `x` too, unless the sum may wrap.
-  if (size->kind == SizeKind::Sum && size->constant != 0 &&
-      !isInfinite(size->bounds.min) && !isInfinite(size->bounds.max))
+  if (bounds.min == bounds.max && getLeader(size) == size)
+    leaders.insert(size.getNode(), getConstant(bounds.min));
+
+  // Bounds on `a * x + b` bound `x` too, unless the sum may wrap.
+  if (size->kind != SizeKind::Sum || isInfinite(size->bounds.min) ||
+      isInfinite(size->bounds.max))
+    return;
+  int64_t factor = size->coefficients[0];
+  if (size->constant != 0)
     assumeBounds(size - size->constant,
                  bounds + Interval{-size->constant, -size->constant});
+  else if (size->operands.size() == 1 && factor > 0)
+    assumeBounds(size->operands[0],
+                 {llvm::divideCeilSigned(bounds.min, factor),
+                  llvm::divideFloorSigned(bounds.max, factor)});
 }

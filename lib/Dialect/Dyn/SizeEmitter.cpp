@@ -34,11 +34,12 @@ void SizeEmitter::bind(Size size, Value value) {
 Value SizeEmitter::emitAs(Location loc, Size size, Type type) {
   if (Value value = emitted.lookup({size.getNode(), type}))
     return value;
-  // A size of a tensor may be bound to an index already.
-  bool isDim =
-      size->kind == SizeKind::Symbol && isa<TensorType>(size->value.getType());
-  Value value =
-      isDim && !type.isIndex() ? emit(loc, size) : build(loc, size, type);
+  // A symbol may be bound to an index, in place of its own value.
+  Value value;
+  if (size->kind == SizeKind::Symbol)
+    value = emitted.lookup({size.getNode(), builder.getIndexType()});
+  if (!value)
+    value = build(loc, size, type);
   if (value.getType() != type) {
     bool isTruth = type.isInteger(1) || value.getType().isInteger(1);
     value = isTruth
@@ -120,9 +121,15 @@ Value SizeEmitter::build(Location loc, Size size, Type type) {
                     constant(lhs.getType(), Interval().max));
     });
   case SizeKind::FloorDiv:
-    return foldWith(index, operands[0]->bounds.min >= 0
-                               ? arith::DivSIOp::getOperationName()
-                               : arith::FloorDivSIOp::getOperationName());
+    return fold(index, [&](Value dividend, Value divisor) -> Value {
+      // A size of one branch is also computed where the other was taken.
+      if (operands[1]->bounds.min < 1)
+        divisor =
+            arith::MaxSIOp::create(builder, loc, divisor, constant(index, 1));
+      if (operands[0]->bounds.min >= 0)
+        return arith::DivSIOp::create(builder, loc, dividend, divisor);
+      return arith::FloorDivSIOp::create(builder, loc, dividend, divisor);
+    });
   case SizeKind::Min:
     return foldWith(index, arith::MinSIOp::getOperationName());
   case SizeKind::Max:

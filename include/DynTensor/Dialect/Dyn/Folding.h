@@ -25,6 +25,10 @@ FailureOr<SmallVector<Type>> inferResultTypes(Operation *op,
 /// having built nothing, where it does not apply.
 Value scalarize(OpBuilder &builder, Operation *op);
 
+/// Returns true if `op` gives its first operand unchanged, wherever it succeeds
+/// and its result has that operand's shape.
+bool isNoOpIfShapeIsKept(Operation *op);
+
 /// Casts a tensor or array to a compatible type, unless it has that type.
 Value castTo(OpBuilder &builder, Location loc, Value value, Type type);
 

@@ -36,6 +36,8 @@ public:
 
   void bind(Value tensor, ArrayRef<Size> shape);
   void bind(Value scalar, Size size);
+  /// Drops what was bound to, or traced for, `value`.
+  void forget(Value value);
   /// Traces the integer results of `op` now. A walk that assumes facts calls
   /// this on each op, so that a value is simplified only by the facts that hold
   /// where it is defined.
@@ -49,6 +51,9 @@ private:
   DenseMap<Value, Shape> shapes;
   DenseMap<Value, Size> values;
 };
+
+/// Returns true for the types of the scalars that have a Size.
+bool isSizeType(Type type);
 
 /// Returns the most static type for tensors of `shape`.
 RankedTensorType getTensorType(ArrayRef<Size> shape, Type elementType);

@@ -19,18 +19,20 @@ namespace mlir::dyn {
 /// A size built under an assumption must not be used outside its Scope.
 class SizeAlgebra {
   using BoundsTable = llvm::ScopedHashTable<const SizeNode *, Interval>;
-  using LeaderTable = llvm::ScopedHashTable<const SizeNode *, Size>;
+  using SizeTable = llvm::ScopedHashTable<const SizeNode *, Size>;
 
 public:
   /// Forgets, on destruction, what was assumed during its life.
   class Scope {
   public:
     explicit Scope(SizeAlgebra &algebra)
-        : bounds(algebra.assumedBounds), leaders(algebra.leaders) {}
+        : bounds(algebra.assumedBounds), leaders(algebra.leaders),
+          ceilings(algebra.ceilings) {}
 
   private:
     BoundsTable::ScopeTy bounds;
-    LeaderTable::ScopeTy leaders;
+    SizeTable::ScopeTy leaders;
+    SizeTable::ScopeTy ceilings;
   };
 
   SizeAlgebra() = default;
@@ -54,6 +56,10 @@ public:
   /// Returns the representative of the sizes known to equal `size`.
   Size getLeader(Size size) const;
   Interval getBounds(Size size) const;
+  /// Returns the size that `size` was last assumed not to exceed, if any.
+  Size getCeiling(Size size) const { return ceilings.lookup(size.getNode()); }
+  /// Returns the `id` that the next new size will get.
+  unsigned getNextId() const { return nodes.size(); }
 
 private:
   Size unique(SizeNode node);
@@ -61,12 +67,14 @@ private:
   Interval computeBounds(const SizeNode &node, unsigned depth) const;
   void assumeEqual(Size lhs, Size rhs);
   void assumeLessEqual(Size lhs, Size rhs, int64_t margin);
+  void assumeUnequal(Size lhs, Size rhs);
   void assumeBounds(Size size, Interval bounds);
 
   llvm::BumpPtrAllocator allocator;
   llvm::FoldingSet<SizeNode> nodes;
   BoundsTable assumedBounds;
-  LeaderTable leaders;
+  SizeTable leaders;
+  SizeTable ceilings;
   Scope outermost{*this};
 };
 
