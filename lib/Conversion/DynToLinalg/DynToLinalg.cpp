@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DynTensor/Analysis/Dimensions.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "Lowering.h"
@@ -44,34 +45,16 @@ public:
   }
 
   LogicalResult lowerRegions(Operation *op) {
-    for (Region &region : op->getRegions()) {
-      for (Block &block : region) {
-        Lowering::Scope scope(lowering);
-        assumeOnEntry(op, region);
-        for (Operation &nested : llvm::make_early_inc_range(block))
-          if (failed(lower(&nested)))
-            return failure();
-      }
-    }
-    return success();
+    return analysis.visitRegions(op, [&](Block &block) {
+      Lowering::Scope scope(lowering);
+      for (Operation &nested : llvm::make_early_inc_range(block))
+        if (failed(lower(&nested)))
+          return failure();
+      return success();
+    });
   }
 
 private:
-  void assumeOnEntry(Operation *op, Region &region) {
-    if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      Condition condition(shapes.getValue(branch.getCondition()));
-      shapes.assume(&region == &branch.getThenRegion() ? condition
-                                                       : !condition);
-    }
-    auto loop = dyn_cast<scf::ForOp>(op);
-    if (loop && loop.getInductionVar().getType().isIndex() &&
-        !loop.getUnsignedCmp()) {
-      Size index = shapes.getValue(loop.getInductionVar());
-      shapes.assume(ge(index, shapes.getValue(loop.getLowerBound())) &&
-                    lt(index, shapes.getValue(loop.getUpperBound())));
-    }
-  }
-
   LogicalResult lower(Operation *op) {
     lowering.setInsertionPoint(op);
     lowering.setLoc(op->getLoc());
@@ -237,6 +220,7 @@ private:
 
   Lowering lowering;
   ShapeContext &shapes = lowering.getShapes();
+  DimensionAnalysis analysis{shapes, DimensionAnalysis::Checks::Dominating};
   SmallVector<Operation *> replaced;
 };
 

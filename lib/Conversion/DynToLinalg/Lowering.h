@@ -21,14 +21,12 @@ public:
   /// Builds a signless element from the indices of the loops.
   using Formula = function_ref<Value(ElementBuilder &, ValueRange)>;
 
-  /// Confines facts and emitted sizes to a block.
+  /// Confines emitted sizes to a block.
   class Scope {
   public:
-    explicit Scope(Lowering &lowering)
-        : facts(lowering.shapes), sizes(lowering.emitter) {}
+    explicit Scope(Lowering &lowering) : sizes(lowering.emitter) {}
 
   private:
-    SizeAlgebra::Scope facts;
     SizeEmitter::Scope sizes;
   };
 
