@@ -9,7 +9,9 @@
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "DynTensor/Transforms/Passes.h"
+#include "DynTensor/Transforms/Shapes.h"
 #include "MakeStatic.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -87,24 +89,33 @@ struct ScalarizeSmallTensors final
 };
 } // namespace
 
+void dyn::populateDynamicToStaticPatterns(RewritePatternSet &patterns) {
+  populateMakeStaticPatterns(patterns);
+  patterns.add<RefineResultTypes, AbsorbOperandCasts, ScalarizeSmallTensors>(
+      patterns.getContext());
+}
+
 namespace {
 struct DynamicToStaticPass final
     : dyn::impl::DynamicToStaticPassBase<DynamicToStaticPass> {
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet set(context);
-    populateMakeStaticPatterns(set);
-    set.add<RefineResultTypes, AbsorbOperandCasts, ScalarizeSmallTensors>(
-        context);
+    populateDynamicToStaticPatterns(set);
+    arith::IndexCastOp::getCanonicalizationPatterns(set, context);
     tensor::CastOp::getCanonicalizationPatterns(set, context);
+    tensor::DimOp::getCanonicalizationPatterns(set, context);
     tensor::ExtractOp::getCanonicalizationPatterns(set, context);
     patterns = std::move(set);
     return success();
   }
 
   void runOnOperation() override {
-    // Every intermediate state is valid, so it is no error not to converge.
-    (void)applyPatternsGreedily(getOperation(), patterns,
-                                GreedyRewriteConfig().setUseTopDownTraversal());
+    // Each pattern makes something static or small, so this ends.
+    if (failed(applyPatternsGreedily(
+            getOperation(), patterns,
+            GreedyRewriteConfig().setUseTopDownTraversal().setMaxIterations(
+                GreedyRewriteConfig::kNoLimit))))
+      signalPassFailure();
   }
 
   FrozenRewritePatternSet patterns;
