@@ -9,13 +9,15 @@
 #include "Backend.h"
 
 #include "DynTensor/Codegen/Target.h"
+#include "Partition.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/LegacyPassManager.h"
-#include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/ThreadPool.h"
 #include "llvm/TargetParser/Host.h"
 
 using namespace llvm;
@@ -23,49 +25,100 @@ using mlir::dyn::Backend;
 using mlir::dyn::ObjectCode;
 
 Expected<Backend> Backend::create(StringRef cpu) {
-  static const bool isMissing =
-      InitializeNativeTarget() || InitializeNativeTargetAsmPrinter();
-  Triple triple(sys::getProcessTriple());
-  std::string error;
-  const llvm::Target *target =
-      isMissing ? nullptr : TargetRegistry::lookupTarget(triple, error);
-  if (!target)
-    return createStringError("LLVM cannot generate code for " + triple.str());
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    InitializeAllTargetInfos();
+    InitializeAllTargetMCs();
+    InitializeNativeTarget();
+    InitializeNativeTargetAsmPrinter();
+  });
+  for (const std::string &name :
+       {sys::getProcessTriple(), std::string("x86_64-unknown-linux-gnu"),
+        std::string("aarch64-unknown-linux-gnu")}) {
+    Triple triple(name);
+    std::string error;
+    const llvm::Target *target = TargetRegistry::lookupTarget(triple, error);
+    if (!target)
+      continue;
+    if (cpu == "host")
+      return Backend(*target, triple, sys::getHostCPUName(), getHostFeatures());
+    std::unique_ptr<MCSubtargetInfo> info(
+        target->createMCSubtargetInfo(triple, "", ""));
+    if (!info->isCPUStringValid(cpu))
+      continue;
+    info->setDefaultFeatures(cpu, cpu, "");
+    if (triple.isX86() && !info->checkFeatures("+64bit"))
+      return createStringError("'" + cpu + "' is not a 64-bit CPU");
+    Backend backend(*target, triple, cpu, "");
+    static std::once_flag initializedOthers;
+    if (!backend.isNative())
+      std::call_once(initializedOthers, [] {
+        InitializeAllTargets();
+        InitializeAllAsmPrinters();
+      });
+    return backend;
+  }
+  return createStringError(
+      "'" + cpu +
+      "' is not the name of a CPU; try 'host', 'x86-64-v2', 'x86-64-v3', "
+      "'x86-64-v4', or a model such as 'znver3' or 'neoverse-n1'");
+}
 
-  bool isHost = cpu == "host";
-  std::unique_ptr<MCSubtargetInfo> generic(
-      target->createMCSubtargetInfo(triple, "", ""));
-  if (!isHost && !generic->isCPUStringValid(cpu))
-    return createStringError("'" + cpu + "' is not the name of a CPU for " +
-                             triple.getArchName());
-  Backend backend(std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, isHost ? sys::getHostCPUName() : cpu,
-      isHost ? getHostFeatures() : "", TargetOptions(), Reloc::PIC_)));
-
-  StringMap<bool> hostFeatures = sys::getHostCPUFeatures();
-  for (const SubtargetFeatureKV &feature :
-       backend.machine->getMCSubtargetInfo()->getEnabledProcessorFeatures())
-    if (!isHost && hostFeatures.contains(feature.Key) &&
-        !hostFeatures.lookup(feature.Key))
-      return createStringError("code for '" + cpu + "' needs " + feature.Key +
-                               ", which this machine lacks");
-  return backend;
+bool Backend::isNative() const {
+  return triple.getArch() == Triple(sys::getProcessTriple()).getArch();
 }
 
 std::string Backend::getFeatures() const {
-  std::string features;
-  for (const SubtargetFeatureKV &feature :
-       machine->getMCSubtargetInfo()->getEnabledProcessorFeatures())
-    features += (features.empty() ? "+" : ",+") + std::string(feature.Key);
-  return features;
+  std::unique_ptr<MCSubtargetInfo> info(
+      target->createMCSubtargetInfo(triple, cpu, features));
+  std::string all;
+  for (const SubtargetFeatureKV &feature : info->getEnabledProcessorFeatures())
+    all += (all.empty() ? "+" : ",+") + std::string(feature.Key);
+  return all;
 }
 
-void Backend::optimize(Module &module) {
+std::unique_ptr<TargetMachine> Backend::createMachine() const {
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, cpu, features, TargetOptions(), Reloc::PIC_));
+}
+
+Error Backend::prepare(Module &module) const {
+  module.setTargetTriple(triple);
+  module.setDataLayout(createMachine()->createDataLayout());
+  // A failed check unwinds through generated code.
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.setUWTableKind(UWTableKind::Default);
+  // A model's own `exp` must not capture calls to the C library's, and no name
+  // may mean anything to the assembler.
+  for (GlobalValue &value : module.global_values()) {
+    if (!value.hasLocalLinkage())
+      continue;
+    std::string name = "model." + value.getName().str();
+    std::replace_if(name.begin(), name.end(), std::not_fn(isAlnum), '.');
+    value.setName(name);
+  }
+
+  Constant *text =
+      ConstantDataArray::getString(module.getContext(), getFeatures());
+  auto *global =
+      module.getOrInsertGlobal("dynrt_model_features", text->getType());
+  global->setInitializer(text);
+  global->setConstant(true);
+
+  std::string problems;
+  raw_string_ostream stream(problems);
+  if (verifyModule(module, &stream))
+    return createStringError("the generated code is invalid: " + problems);
+  return Error::success();
+}
+
+static void optimize(Module &module, TargetMachine &machine) {
   // Kernels are vectorised and unrolled already.
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling =
       tuning.SLPVectorization = false;
-  PassBuilder builder(machine.get(), tuning);
+  PassBuilder builder(&machine, tuning);
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -79,30 +132,71 @@ void Backend::optimize(Module &module) {
       .run(module, modules);
 }
 
-Expected<ObjectCode> Backend::emitObject(Module &module) {
-  module.setTargetTriple(machine->getTargetTriple());
-  module.setDataLayout(machine->createDataLayout());
-  for (Function &function : module) {
-    if (function.isDeclaration())
-      continue;
-    // A failed check unwinds through generated code.
-    function.setUWTableKind(UWTableKind::Default);
-    // A model's own `exp` must not capture calls to the C library's.
-    if (function.hasLocalLinkage())
-      function.setName("model." + function.getName().str());
-  }
-  std::string problems;
-  raw_string_ostream problemStream(problems);
-  if (verifyModule(module, &problemStream))
-    return createStringError("the generated code is invalid: " + problems);
-  optimize(module);
-
-  ObjectCode object;
-  raw_svector_ostream stream(object);
+Expected<ObjectCode> Backend::emit(Module &module, CodeGenFileType type) const {
+  std::unique_ptr<TargetMachine> machine = createMachine();
+  optimize(module, *machine);
+  ObjectCode code;
+  raw_svector_ostream stream(code);
   legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr,
-                                   CodeGenFileType::ObjectFile))
-    return createStringError("LLVM cannot write object files for this target");
+  if (machine->addPassesToEmitFile(passes, stream, nullptr, type))
+    return createStringError("LLVM cannot write code for " + triple.str());
   passes.run(module);
-  return object;
+  return code;
+}
+
+Expected<std::vector<ObjectCode>>
+Backend::emitObjects(Module &module, function_ref<bool()> goOn) const {
+  if (Error error = prepare(module))
+    return error;
+  Partition partition(module);
+  auto emitPart = [&](size_t part) -> Expected<ObjectCode> {
+    if (partition.size() == 1)
+      return emit(module, CodeGenFileType::ObjectFile);
+    LLVMContext context;
+    context.setDiscardValueNames(true);
+    Expected<std::unique_ptr<Module>> loaded = partition.load(part, context);
+    if (!loaded)
+      return loaded.takeError();
+    return emit(**loaded, CodeGenFileType::ObjectFile);
+  };
+
+  std::vector<ObjectCode> objects(partition.size());
+  std::vector<std::string> problems(partition.size());
+  std::atomic<bool> isCancelled = false;
+  // Its threads end with it, since the process may fork later.
+  DefaultThreadPool pool;
+  SmallVector<std::shared_future<void>> tasks;
+  for (size_t part : seq(partition.size()))
+    tasks.push_back(pool.async([&, part] {
+      if (isCancelled)
+        return;
+      if (Error error = emitPart(part).moveInto(objects[part]))
+        problems[part] = toString(std::move(error));
+    }));
+  for (const std::shared_future<void> &task : tasks) {
+    task.wait();
+    isCancelled = !goOn();
+  }
+  for (const std::string &problem : problems)
+    if (!problem.empty())
+      return createStringError(problem);
+  return objects;
+}
+
+Expected<std::string> Backend::emitOptimizedIR(Module &module) const {
+  if (Error error = prepare(module))
+    return error;
+  optimize(module, *createMachine());
+  std::string text;
+  raw_string_ostream(text) << module;
+  return text;
+}
+
+Expected<std::string> Backend::emitAssembly(Module &module) const {
+  ObjectCode code;
+  if (Error error = prepare(module))
+    return error;
+  if (Error error = emit(module, CodeGenFileType::AssemblyFile).moveInto(code))
+    return error;
+  return std::string(code.begin(), code.end());
 }

@@ -18,21 +18,37 @@ using ObjectCode = llvm::SmallVector<char, 0>;
 
 class Backend {
 public:
-  /// Fails for a CPU that LLVM does not know, or whose code this one cannot
-  /// run.
+  /// Takes "host", or LLVM's name of an x86-64 or AArch64 CPU.
   static llvm::Expected<Backend> create(llvm::StringRef cpu);
 
+  const llvm::Triple &getTriple() const { return triple; }
+  /// Whether the CPU is of this machine's architecture.
+  bool isNative() const;
   /// Returns all features of the CPU, as `Target::fromFeatures` takes them.
   std::string getFeatures() const;
-  llvm::Expected<ObjectCode> emitObject(llvm::Module &module);
+
+  /// Works on all cores. Returns early if `goOn`, which it calls on this
+  /// thread, returns false.
+  llvm::Expected<std::vector<ObjectCode>>
+  emitObjects(llvm::Module &module, llvm::function_ref<bool()> goOn) const;
+  llvm::Expected<std::string> emitOptimizedIR(llvm::Module &module) const;
+  llvm::Expected<std::string> emitAssembly(llvm::Module &module) const;
 
 private:
-  explicit Backend(std::unique_ptr<llvm::TargetMachine> machine)
-      : machine(std::move(machine)) {}
+  Backend(const llvm::Target &target, llvm::Triple triple, llvm::StringRef cpu,
+          std::string features)
+      : target(&target), triple(std::move(triple)), cpu(cpu),
+        features(std::move(features)) {}
 
-  void optimize(llvm::Module &module);
+  std::unique_ptr<llvm::TargetMachine> createMachine() const;
+  llvm::Error prepare(llvm::Module &module) const;
+  llvm::Expected<ObjectCode> emit(llvm::Module &module,
+                                  llvm::CodeGenFileType type) const;
 
-  std::unique_ptr<llvm::TargetMachine> machine;
+  const llvm::Target *target;
+  llvm::Triple triple;
+  std::string cpu;
+  std::string features;
 };
 
 } // namespace mlir::dyn

@@ -21,5 +21,10 @@ find_library(LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
 dyn_library(DynCompiler
   Backend.cpp
   Compiler.cpp
+  Inspect.cpp
   Linker.cpp
+  Partition.cpp
+  PassSteps.cpp
+  Session.cpp
+  Weights.cpp
   LINKS DynPipelines DynImport DynSupportArchive ${LLD_ELF} ${LLD_COMMON} z zstd)

@@ -1,6 +1,6 @@
 //===- Linker.h -----------------------------------------------------------===//
 //
-// Links a model's object code and the runtime's support functions.
+// Links a model's code and weights with the runtime.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -9,12 +9,16 @@
 #ifndef DYNTENSOR_LIB_COMPILER_LINKER_H
 #define DYNTENSOR_LIB_COMPILER_LINKER_H
 
-#include "llvm/Support/Error.h"
+#include "Backend.h"
 
 namespace mlir::dyn {
 
-/// Writes a shared library that needs only the system's C and C++ libraries.
-llvm::Error linkModel(llvm::StringRef object, llvm::StringRef libraryPath);
+/// Writes a shared library that needs only `libraries` and the system's C and
+/// C++ libraries.
+llvm::Error
+linkModel(llvm::ArrayRef<ObjectCode> objects,
+          llvm::function_ref<void(llvm::raw_ostream &)> writeWeights,
+          llvm::ArrayRef<std::string> libraries, llvm::StringRef libraryPath);
 
 } // namespace mlir::dyn
 

@@ -87,6 +87,8 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
   addEffectLowering(manager);
   addKernelFormation(manager.nest<func::FuncOp>(), options.features);
   manager.addPass(createOutlineKernelsPass());
+  if (options.profile)
+    manager.addPass(createProfilePass());
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createCSEPass());
   functions.addPass(createVectorizeKernelsPass({options.features}));

@@ -6,8 +6,10 @@ add_library(DynSignature STATIC Signature.cpp)
 
 # The side that loads and runs models.
 find_package(Threads REQUIRED)
-add_library(DynRuntime STATIC MemoryPool.cpp Model.cpp ThreadPool.cpp)
-target_link_libraries(DynRuntime PUBLIC DynSignature Threads::Threads ${CMAKE_DL_LIBS})
+add_library(DynHostObjects OBJECT
+  Call.cpp CPUFeatures.cpp Limits.cpp MemoryPool.cpp Model.cpp ThreadPool.cpp)
+add_library(DynRuntime STATIC Library.cpp)
+target_link_libraries(DynRuntime PRIVATE DynHostObjects PUBLIC DynSignature Threads::Threads ${CMAKE_DL_LIBS})
 
 # The side that generated code calls.
 file(GLOB support CONFIGURE_DEPENDS Support/*.cpp)
@@ -15,8 +17,9 @@ list(FILTER support EXCLUDE REGEX Entry.cpp)
 add_library(DynSupportObjects OBJECT ${support})
 
 # The compiler embeds this archive, and links it into every model.
-add_library(DynModelSupport STATIC Support/Entry.cpp Signature.cpp)
-target_link_libraries(DynModelSupport PRIVATE DynSupportObjects)
+add_library(DynModelSupport STATIC
+  Embedded/CAPI.cpp Embedded/Exports.cpp Embedded/StartUp.cpp Signature.cpp Support/Entry.cpp)
+target_link_libraries(DynModelSupport PRIVATE DynHostObjects DynSupportObjects)
 
 # For running the output of dyn-to-llvm with mlir-runner.
 add_library(DynTensorRunnerUtils SHARED)

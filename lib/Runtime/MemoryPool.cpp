@@ -9,7 +9,9 @@
 #include "DynTensor/Runtime/MemoryPool.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <pthread.h>
 
 using namespace dyntensor;
 
@@ -30,7 +32,37 @@ static constexpr unsigned kFirstLargeClass = getSizeClass(size_t(64) << 10);
 /// A large request takes a block of up to 4 times its size.
 static constexpr unsigned kClassesOfSlack = 8;
 
+/// Pools share a fixed set of locks, all of which `fork` takes, so that a child
+/// never inherits one that another thread holds.
+static std::mutex &chooseMutex() {
+  struct alignas(64) Lock {
+    std::mutex mutex;
+  };
+  static std::array<Lock, 16> locks;
+  static std::atomic<size_t> next = [] {
+    auto lockAll = [] {
+      for (Lock &lock : locks)
+        lock.mutex.lock();
+    };
+    auto unlockAll = [] {
+      for (Lock &lock : locks)
+        lock.mutex.unlock();
+    };
+    pthread_atfork(lockAll, unlockAll, unlockAll);
+    return size_t(0);
+  }();
+  return locks[next++ % locks.size()].mutex;
+}
+
+MemoryPool::MemoryPool() : mutex(chooseMutex()) {}
+
 MemoryPool::~MemoryPool() { freeAll(); }
+
+void MemoryPool::close() noexcept {
+  std::lock_guard<std::mutex> lock(mutex);
+  isClosed = true;
+  freeAll();
+}
 
 void *MemoryPool::pop(unsigned sizeClass) {
   FreeBlock *block = freeBlocks[sizeClass];
@@ -45,14 +77,14 @@ void MemoryPool::freeAll() {
       std::free(address);
 }
 
-Block MemoryPool::allocate(size_t bytes) noexcept {
+Block MemoryPool::allocate(size_t bytes, bool isTight) noexcept {
   if (bytes > getClassBytes(kClassCount - 1))
     return {};
   unsigned wanted = getSizeClass(bytes);
   std::lock_guard<std::mutex> lock(mutex);
   unsigned slack = wanted >= kFirstLargeClass ? kClassesOfSlack : 0;
-  for (unsigned sizeClass = wanted;
-       sizeClass <= std::min(wanted + slack, kClassCount - 1); ++sizeClass)
+  unsigned last = std::min(wanted + (isTight ? 0 : slack), kClassCount - 1);
+  for (unsigned sizeClass = wanted; sizeClass <= last; ++sizeClass)
     if (void *address = pop(sizeClass))
       return {address, getClassBytes(sizeClass)};
 
@@ -75,6 +107,8 @@ Block MemoryPool::allocate(size_t bytes) noexcept {
 
 void MemoryPool::release(Block block) noexcept {
   std::lock_guard<std::mutex> lock(mutex);
+  if (isClosed)
+    return std::free(block.address);
   FreeBlock *&head = freeBlocks[getSizeClass(block.bytes)];
   head = new (block.address) FreeBlock{head};
 }

@@ -1,6 +1,6 @@
 //===- Model.cpp ----------------------------------------------------------===//
 //
-// Loads a compiled model and runs it.
+// Runs a compiled model, on inputs that fit its signature.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -8,121 +8,95 @@
 
 #include "DynTensor/Runtime/Model.h"
 
-#include "DynTensor/Runtime/ThreadPool.h"
+#include "Call.h"
+#include "DynTensor/Runtime/Machine.h"
 
-#include <dlfcn.h>
+#include <algorithm>
 
 using namespace dyntensor;
 
-namespace {
-/// Returns a block to its pool, once armed.
-struct BlockOwner {
-  BlockOwner() = default;
-  BlockOwner(const BlockOwner &) = delete;
-  BlockOwner &operator=(const BlockOwner &) = delete;
-  ~BlockOwner() {
-    if (pool)
-      pool->release(block);
-  }
-
-  std::shared_ptr<MemoryPool> pool;
-  Block block{};
-};
-
-/// The host's side of one call.
-struct Call {
-  const std::shared_ptr<MemoryPool> &memory;
-  int64_t threads;
-  std::vector<Output> outputs;
-  std::string error;
-
-  static Call &from(void *state) { return *static_cast<Call *>(state); }
-
-  /// Takes no block until nothing more can throw.
-  void addOutput(ValueView value) {
-    std::vector<BlockOwner *> owners;
-    Output &output = outputs.emplace_back();
-    for (int64_t item = 0; item < value.count; ++item) {
-      const TensorView &view = value.tensors[item];
-      auto owner = std::make_shared<BlockOwner>();
-      owner->block = view.block;
-      owners.push_back(owner.get());
-      output.push_back({view.elementType,
-                        {view.shape, view.shape + view.rank},
-                        {owner, view.data}});
-    }
-    for (BlockOwner *owner : owners)
-      owner->pool = memory;
-  }
-
-  Host getHost() {
-    Host host{};
-    host.state = this;
-    host.threads = threads;
-    host.allocate = [](void *state, size_t bytes) {
-      return from(state).memory->allocate(bytes);
-    };
-    host.release = [](void *state, Block block) {
-      from(state).memory->release(block);
-    };
-    host.runParallel = [](void *state, Kernel kernel, const void *closure,
-                          int64_t parts) {
-      runParallel(kernel, closure, parts, from(state).threads);
-    };
-    host.addOutput = [](void *state, ValueView value) {
-      try {
-        from(state).addOutput(value);
-        return true;
-      } catch (const std::bad_alloc &) {
-        return false;
-      }
-    };
-    host.setError = [](void *state, const char *message) {
-      try {
-        from(state).error = message;
-      } catch (const std::bad_alloc &) {
-        from(state).error.clear();
-      }
-    };
-    return host;
-  }
-};
-} // namespace
-
-Model::Model(const std::string &path, int64_t threads) : threads(threads) {
-  if (threads < 1 || threads > kMaxThreads)
-    throw std::invalid_argument("threads must lie between 1 and " +
-                                std::to_string(kMaxThreads));
-  // Without a slash, dlopen would search the system's folders.
-  std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-  void *handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    throw LoadError(dlerror());
-  library.reset(handle, dlclose);
-  exports = static_cast<const ModelExports *>(dlsym(handle, kModelSymbol));
-  if (!exports)
-    throw LoadError(path + " is not a compiled DynTensor model");
-  if (exports->formatVersion != kFormatVersion)
-    throw LoadError(
-        path + " has format version " + std::to_string(exports->formatVersion) +
-        ", but this runtime reads " + std::to_string(kFormatVersion));
-  signature = decodeSignature(exports->signature);
+static void checkTensor(const ValueSpec &spec, const TensorView &tensor) {
+  auto reject = [&](const std::string &expected, const std::string &found) {
+    throw RunError("input '" + spec.name + "' must have " + expected +
+                   ", but has " + found);
+  };
+  if (tensor.elementType != spec.elementType)
+    reject(std::string("element type ") + getName(spec.elementType),
+           getName(tensor.elementType));
+  if (tensor.rank < 0 || tensor.rank > kMaxRank)
+    reject("at most " + std::to_string(kMaxRank) + " axes",
+           std::to_string(tensor.rank));
+  if (tensor.rank > 0 && !tensor.shape)
+    reject("a shape", "a null pointer");
+  const int64_t *end = tensor.shape + tensor.rank;
+  auto fits = [](int64_t declared, int64_t size) {
+    return declared == kDynamicSize || declared == size;
+  };
+  if (spec.shape && !std::equal(spec.shape->begin(), spec.shape->end(),
+                                tensor.shape, end, fits))
+    reject("shape " + formatShape(spec.shape->data(),
+                                  static_cast<int64_t>(spec.shape->size())),
+           formatShape(tensor.shape, tensor.rank));
+  auto isInRange = [](int64_t size) {
+    return 0 <= size && size <= kMaxAxisSize;
+  };
+  if (!std::all_of(tensor.shape, end, isInRange))
+    reject("sizes from 0 to " + std::to_string(kMaxAxisSize),
+           "shape " + formatShape(tensor.shape, tensor.rank));
+  if (std::find(tensor.shape, end, 0) != end)
+    return;
+  if (!tensor.data)
+    reject("data", "a null pointer");
+  if (reinterpret_cast<uintptr_t>(tensor.data) % getByteSize(spec.elementType))
+    reject("data aligned to its element size", "a misaligned pointer");
 }
 
-std::vector<Output> Model::run(const std::vector<ValueView> &inputs) const {
-  if (inputs.size() != signature.inputs.size())
-    throw RunError("the model takes " +
-                   std::to_string(signature.inputs.size()) +
+static void checkInputs(const std::vector<ValueSpec> &specs,
+                        const std::vector<ValueView> &inputs) {
+  if (inputs.size() != specs.size())
+    throw RunError("the model takes " + std::to_string(specs.size()) +
                    " inputs, but got " + std::to_string(inputs.size()));
-  for (size_t index = 0; index < inputs.size(); ++index)
-    if (signature.inputs[index].kind == ValueKind::Tensor &&
-        inputs[index].count != 1)
-      throw RunError("input '" + signature.inputs[index].name +
-                     "' must be one tensor");
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const ValueSpec &spec = specs[index];
+    ValueView input = inputs[index];
+    if (input.count == kAbsent && spec.isOptional)
+      continue;
+    bool isList = spec.kind == ValueKind::List;
+    if (isList ? input.count < 0 : input.count != 1)
+      throw RunError("input '" + spec.name + "' must be " +
+                     (isList ? "a list" : "one tensor"));
+    for (int64_t item = 0; item < input.count; ++item)
+      checkTensor(spec, input.tensors[item]);
+  }
+}
 
-  Call call{memory, threads, {}, {}};
-  Host host = call.getHost();
-  if (!exports->run(&host, inputs.data()))
-    throw RunError(call.error.empty() ? "out of memory" : call.error);
-  return std::move(call.outputs);
+Model::Model(const ModelExports &exports, ModelOptions options)
+    : exports(exports), options(options),
+      description(decodeDescription(exports.signature)) {
+  if (options.threads < 0 || options.threads > kMaxThreads)
+    throw std::invalid_argument("threads must lie between 1 and " +
+                                std::to_string(kMaxThreads));
+  if (options.memoryLimit < 0)
+    throw std::invalid_argument("the memory limit must be positive");
+  std::string missing = getMissingCPUFeatures(exports.cpuFeatures);
+  if (!missing.empty())
+    throw LoadError("the model was compiled for a CPU with " + missing +
+                    ", which this machine lacks");
+  if (options.threads == 0)
+    this->options.threads = getDefaultThreadCount();
+  if (options.memoryLimit == 0)
+    this->options.memoryLimit = getDefaultMemoryLimit();
+}
+
+std::vector<Output> Model::run(const std::vector<ValueView> &inputs,
+                               const RunOptions &runOptions) const {
+  checkInputs(description.run.inputs, inputs);
+  return Call(memory, options, runOptions).run(exports.run, inputs.data());
+}
+
+std::vector<Output> Model::inferShapes(const std::vector<ValueView> &inputs,
+                                       const RunOptions &runOptions) const {
+  checkInputs(description.inferShapes.inputs, inputs);
+  return Call(memory, options, runOptions)
+      .run(exports.inferShapes, inputs.data());
 }

@@ -12,50 +12,100 @@
 
 using namespace dyntensor;
 
-static void write(std::string &bytes, int64_t number) {
-  bytes.append(reinterpret_cast<const char *>(&number), sizeof(number));
+/// Lists the fields of each struct once, for both writing and reading.
+template <typename Coder, typename T>
+static void codeFields(Coder &coder, T &value) {
+  using Struct = std::remove_const_t<T>;
+  auto code = [&](auto &...fields) { (coder.code(fields), ...); };
+  if constexpr (std::is_same_v<Struct, ValueSpec>)
+    code(value.name, value.kind, value.elementType, value.shape,
+         value.axisNames, value.isOptional, value.isShapeOnly);
+  else if constexpr (std::is_same_v<Struct, Signature>)
+    code(value.inputs, value.outputs);
+  else if constexpr (std::is_same_v<Struct, BoundInput>)
+    code(value.spec, value.bytes);
+  else if constexpr (std::is_same_v<Struct, Description>)
+    code(value.run, value.inferShapes, value.boundInputs, value.metadata);
+  else
+    code(value.first, value.second);
 }
 
-static int64_t read(const char *&bytes) {
-  int64_t number = 0;
-  std::memcpy(&number, bytes, sizeof(number));
-  bytes += sizeof(number);
-  return number;
-}
+namespace {
+struct Writer {
+  template <typename T>
+  void code(const T &value) {
+    if constexpr (std::is_class_v<T>) {
+      codeFields(*this, value);
+    } else {
+      auto number = static_cast<int64_t>(value);
+      bytes.append(reinterpret_cast<const char *>(&number), sizeof(number));
+    }
+  }
+  template <typename T>
+  void code(const std::vector<T> &items) {
+    code(items.size());
+    for (const T &item : items)
+      code(item);
+  }
+  template <typename T>
+  void code(const std::optional<T> &item) {
+    code(item.has_value());
+    if (item)
+      code(*item);
+  }
+  void code(const std::string &text) {
+    code(text.size());
+    bytes += text;
+  }
 
-std::string dyntensor::encodeSignature(const Signature &signature) {
   std::string bytes;
-  for (const auto *specs : {&signature.inputs, &signature.outputs}) {
-    write(bytes, static_cast<int64_t>(specs->size()));
-    for (const ValueSpec &spec : *specs) {
-      write(bytes, static_cast<int64_t>(spec.name.size()));
-      bytes += spec.name;
-      write(bytes, static_cast<int64_t>(spec.kind));
-      write(bytes, static_cast<int64_t>(spec.elementType));
-      write(bytes, spec.shape ? static_cast<int64_t>(spec.shape->size()) : -1);
-      for (int64_t size : spec.shape.value_or(std::vector<int64_t>()))
-        write(bytes, size);
-    }
+};
+
+struct Reader {
+  int64_t readNumber() {
+    int64_t number = 0;
+    std::memcpy(&number, bytes, sizeof(number));
+    bytes += sizeof(number);
+    return number;
   }
-  return bytes;
+  template <typename T>
+  void code(T &value) {
+    if constexpr (std::is_class_v<T>)
+      codeFields(*this, value);
+    else
+      value = static_cast<T>(readNumber());
+  }
+  template <typename T>
+  void code(std::vector<T> &items) {
+    items.resize(readNumber());
+    for (T &item : items)
+      code(item);
+  }
+  template <typename T>
+  void code(std::optional<T> &item) {
+    if (readNumber())
+      code(item.emplace());
+  }
+  void code(std::string &text) {
+    size_t length = readNumber();
+    text.assign(bytes, length);
+    bytes += length;
+  }
+
+  const char *bytes;
+};
+} // namespace
+
+std::string dyntensor::encodeDescription(const Description &description) {
+  Writer writer;
+  writer.code(description);
+  return std::move(writer.bytes);
 }
 
-Signature dyntensor::decodeSignature(const char *bytes) {
-  Signature signature;
-  for (auto *specs : {&signature.inputs, &signature.outputs}) {
-    specs->resize(read(bytes));
-    for (ValueSpec &spec : *specs) {
-      size_t length = read(bytes);
-      spec.name.assign(bytes, length);
-      bytes += length;
-      spec.kind = static_cast<ValueKind>(read(bytes));
-      spec.elementType = static_cast<ElementType>(read(bytes));
-      if (int64_t rank = read(bytes); rank >= 0)
-        for (int64_t &size : spec.shape.emplace(rank))
-          size = read(bytes);
-    }
-  }
-  return signature;
+Description dyntensor::decodeDescription(const char *bytes) {
+  Description description;
+  Reader{bytes}.code(description);
+  return description;
 }
 
 namespace {

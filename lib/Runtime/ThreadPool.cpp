@@ -16,7 +16,6 @@
 #include <condition_variable>
 #include <mutex>
 #include <pthread.h>
-#include <sched.h>
 #include <thread>
 
 using namespace dyntensor;
@@ -175,14 +174,6 @@ private:
   std::condition_variable wakeUp;
 };
 } // namespace
-
-int64_t dyntensor::getDefaultThreadCount() {
-  cpu_set_t allowed;
-  int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                      ? CPU_COUNT(&allowed)
-                      : std::thread::hardware_concurrency();
-  return std::clamp<int64_t>(count, 1, kMaxThreads);
-}
 
 void dyntensor::runParallel(Kernel kernel, const void *closure, int64_t parts,
                             int64_t threads) noexcept {

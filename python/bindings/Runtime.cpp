@@ -1,150 +1,309 @@
 //===- Runtime.cpp --------------------------------------------------------===//
 //
-// The Python module that loads and runs compiled models.
+// The Python module that loads and runs compiled models. It uses NumPy's C API,
+// through which a small call costs about a microsecond.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
+#include "DynTensor/Runtime/Library.h"
+#include "DynTensor/Runtime/Machine.h"
 #include "DynTensor/Runtime/Model.h"
-#include "DynTensor/Runtime/ThreadPool.h"
+#include "HostFunctions.h"
+#include "Text.h"
 
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <algorithm>
 
 namespace nb = nanobind;
 using namespace dyntensor;
 
-using InputArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+static_assert(std::is_same_v<npy_intp, int64_t>);
 
-/// NumPy has no bfloat16, so that travels as uint16.
-static nb::dlpack::dtype getDType(ElementType type) {
-  using Code = nb::dlpack::dtype_code;
-  Code code = Code::UInt;
-  switch (type) {
-  case ElementType::Bool:
-    code = Code::Bool;
-    break;
-  case ElementType::Int8:
-  case ElementType::Int16:
-  case ElementType::Int32:
-  case ElementType::Int64:
-    code = Code::Int;
-    break;
-  case ElementType::Float16:
-  case ElementType::Float32:
-  case ElementType::Float64:
-    code = Code::Float;
-    break;
-  default:
-    break;
-  }
-  return {static_cast<uint8_t>(code),
-          static_cast<uint8_t>(8 * getByteSize(type)), 1};
-}
+namespace {
+struct LoadedModel {
+  LoadedModel(const nb::bytes &path, int64_t threads, int64_t memoryLimit)
+      : library(path.c_str()),
+        model(library.getExports(), {threads, memoryLimit}) {}
 
-static nb::object toArray(OutputTensor &tensor) {
-  auto *data = new std::shared_ptr<void>(std::move(tensor.data));
-  nb::capsule owner(data, [](void *held) noexcept {
-    delete static_cast<std::shared_ptr<void> *>(held);
-  });
-  std::vector<size_t> shape(tensor.shape.begin(), tensor.shape.end());
-  return nb::ndarray<nb::numpy>(data->get(), shape.size(), shape.data(), owner,
-                                nullptr, getDType(tensor.elementType))
-      .cast();
-}
+  Library library;
+  Model model;
+};
 
-/// Takes and returns a list of arrays per value.
-static nb::list run(const Model &model,
-                    const std::vector<std::vector<InputArray>> &inputs) {
-  const std::vector<ValueSpec> &specs = model.getSignature().inputs;
-  std::vector<std::vector<TensorView>> tensors(
-      std::min(inputs.size(), specs.size()));
-  std::vector<ValueView> values;
-  for (size_t index = 0; index < tensors.size(); ++index) {
-    ElementType type = specs[index].elementType;
-    for (const InputArray &array : inputs[index]) {
-      if (array.dtype() != getDType(type))
-        throw RunError("input '" + specs[index].name +
-                       "' must have element type " + getName(type));
-      tensors[index].push_back({type,
-                                static_cast<int64_t>(array.ndim()),
-                                array.shape_ptr(),
-                                const_cast<void *>(array.data()),
-                                {}});
-    }
-    values.push_back(
-        {static_cast<int64_t>(tensors[index].size()), tensors[index].data()});
+/// An input or output, with the Python objects that each call needs.
+struct Port {
+  explicit Port(const ValueSpec &spec)
+      : spec(spec), name(decodeText(spec.name)),
+        dtype(nb::module_::import_("dyntensor.values")
+                  .attr("get_dtype")(getName(spec.elementType))) {}
+
+  PyArray_Descr *getDescr() const {
+    return reinterpret_cast<PyArray_Descr *>(dtype.ptr());
   }
 
-  std::vector<Output> outputs;
-  {
-    nb::gil_scoped_release unlocked;
-    outputs = model.run(values);
+  /// Whether generated code can read `value` as it is.
+  bool isReady(nb::handle value) const {
+    auto *array = reinterpret_cast<PyArrayObject *>(value.ptr());
+    if (!PyArray_CheckExact(value.ptr()) || !PyArray_ISCARRAY_RO(array) ||
+        !PyArray_EquivTypes(PyArray_DESCR(array), getDescr()))
+      return false;
+    if (spec.elementType != ElementType::Bool)
+      return true;
+    // A view of other bytes may hold values above 1.
+    const auto *bytes = static_cast<const uint8_t *>(PyArray_DATA(array));
+    uint8_t bits = 0;
+    for (npy_intp index = 0, end = PyArray_SIZE(array); index < end; ++index)
+      bits |= bytes[index];
+    return bits <= 1;
   }
-  nb::list results;
-  for (Output &output : outputs) {
+
+  nb::object toArray(OutputTensor &tensor) const {
+    nb::object array = nb::steal(PyArray_NewFromDescr(
+        &PyArray_Type, reinterpret_cast<PyArray_Descr *>(dtype.inc_ref().ptr()),
+        static_cast<int>(tensor.shape.size()), tensor.shape.data(), nullptr,
+        tensor.data.get(), NPY_ARRAY_CARRAY, nullptr));
+    if (!array.is_valid())
+      throw nb::python_error();
+    nb::capsule owner(new std::shared_ptr<void>(std::move(tensor.data)),
+                      [](void *held) noexcept {
+                        delete static_cast<std::shared_ptr<void> *>(held);
+                      });
+    PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(array.ptr()),
+                          owner.release().ptr());
+    return array;
+  }
+
+  nb::object toPython(Output &output) const {
+    if (!output)
+      return nb::none();
+    if (spec.kind == ValueKind::Tensor)
+      return toArray(output->at(0));
     nb::list arrays;
-    for (OutputTensor &tensor : output)
+    for (OutputTensor &tensor : *output)
       arrays.append(toArray(tensor));
-    results.append(arrays);
+    return arrays;
   }
-  return results;
-}
 
-/// Names come from the model, and need not be valid UTF-8.
-static nb::object decode(const std::string &text) {
-  return nb::bytes(text.data(), text.size())
-      .attr("decode")("utf-8", "backslashreplace");
-}
+  const ValueSpec &spec;
+  nb::str name;
+  nb::object dtype;
+};
+
+/// The inputs of one call. It keeps the arrays alive and copies their shapes,
+/// since other threads may change the caller's objects during the call.
+class Arguments {
+public:
+  explicit Arguments(size_t count) {
+    values.reserve(count);
+    tensors.reserve(count);
+    arrays.reserve(count);
+    sizes.reserve(4 * count);
+  }
+
+  /// Returns false unless `value` is ready for generated code.
+  bool add(const Port &port, nb::handle value) {
+    if (port.spec.isOptional && value.is_none()) {
+      values.push_back({kAbsent, nullptr});
+      return true;
+    }
+    if (port.spec.kind == ValueKind::Tensor) {
+      values.push_back({1, nullptr});
+      return addArray(port, value);
+    }
+    if (!PyList_CheckExact(value.ptr()))
+      return false;
+    values.push_back({PyList_GET_SIZE(value.ptr()), nullptr});
+    for (nb::handle item : nb::borrow<nb::list>(value))
+      if (!addArray(port, item))
+        return false;
+    return true;
+  }
+
+  const std::vector<ValueView> &finish() {
+    const int64_t *shape = sizes.data();
+    for (TensorView &tensor : tensors)
+      tensor.shape = std::exchange(shape, shape + tensor.rank);
+    const TensorView *first = tensors.data();
+    for (ValueView &value : values)
+      value.tensors =
+          std::exchange(first, first + std::max<int64_t>(value.count, 0));
+    return values;
+  }
+
+private:
+  bool addArray(const Port &port, nb::handle value) {
+    if (!port.isReady(value))
+      return false;
+    auto *array = reinterpret_cast<PyArrayObject *>(value.ptr());
+    int rank = PyArray_NDIM(array);
+    arrays.push_back(nb::borrow(value));
+    sizes.insert(sizes.end(), PyArray_DIMS(array), PyArray_DIMS(array) + rank);
+    tensors.push_back(
+        {port.spec.elementType, rank, nullptr, PyArray_DATA(array), Block()});
+    return true;
+  }
+
+  std::vector<ValueView> values;
+  std::vector<TensorView> tensors;
+  std::vector<int64_t> sizes;
+  std::vector<nb::object> arrays;
+};
+
+/// Calls a model, or its shape function, with arrays by name.
+class Function {
+public:
+  Function(const LoadedModel &loaded, bool isForShapes)
+      : model(loaded.model), isForShapes(isForShapes),
+        inputs(getSignature().inputs.begin(), getSignature().inputs.end()),
+        outputs(getSignature().outputs.begin(), getSignature().outputs.end()) {}
+
+  const Signature &getSignature() const {
+    const Description &description = model.getDescription();
+    return isForShapes ? description.inferShapes : description.run;
+  }
+
+  /// Returns None, having done nothing, unless `given` is a dict of just the
+  /// inputs, all ready for generated code. Appends to `events`, if it is a
+  /// list.
+  nb::object call(nb::handle given, std::optional<double> timeout,
+                  nb::handle dispatcher, nb::handle events) const {
+    if (!PyDict_CheckExact(given.ptr()) || nb::len(given) != inputs.size())
+      return nb::none();
+    Arguments arguments(inputs.size());
+    for (const Port &port : inputs) {
+      nb::handle value = PyDict_GetItem(given.ptr(), port.name.ptr());
+      if (!value.is_valid() || !arguments.add(port, value))
+        return nb::none();
+    }
+
+    std::vector<ProfileEvent> recorded;
+    RunOptions options{timeout, checkSignals, wrapDispatcher(dispatcher),
+                       events.is_none() ? nullptr : &recorded};
+    std::vector<Output> results;
+    {
+      nb::gil_scoped_release unlocked;
+      results = isForShapes ? model.inferShapes(arguments.finish(), options)
+                            : model.run(arguments.finish(), options);
+    }
+    for (const ProfileEvent &event : recorded)
+      nb::borrow<nb::list>(events).append(
+          nb::make_tuple(event.label, event.beginNanoseconds,
+                         event.endNanoseconds, event.flops, event.bytes));
+    nb::dict named;
+    for (size_t index = 0; index < outputs.size(); ++index)
+      named[outputs[index].name] = outputs[index].toPython(results[index]);
+    return named;
+  }
+
+private:
+  static void checkSignals() {
+    nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0)
+      throw nb::python_error();
+  }
+
+  const Model &model;
+  bool isForShapes;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+} // namespace
 
 static void translateException(const std::exception_ptr &exception, void *) {
-  auto raise = [](const char *name, const std::exception &error) {
-    PyErr_SetObject(nb::module_::import_("dyntensor.errors").attr(name).ptr(),
-                    decode(error.what()).ptr());
-  };
   try {
     std::rethrow_exception(exception);
   } catch (const RunError &error) {
-    raise("RunError", error);
+    setError("RunError", error.what());
   } catch (const LoadError &error) {
-    raise("CompileError", error);
+    setError("LoadError", error.what());
   }
 }
 
-NB_MODULE(_runtime, module) {
-  nb::register_exception_translator(translateException);
-  module.attr("MAX_THREADS") = kMaxThreads;
-  module.def("default_thread_count", getDefaultThreadCount);
-
+static void bindValueSpec(nb::module_ &module) {
   nb::class_<ValueSpec>(module, "ValueSpec")
       .def_prop_ro("name",
-                   [](const ValueSpec &spec) { return decode(spec.name); })
+                   [](const ValueSpec &spec) { return decodeText(spec.name); })
       .def_prop_ro(
           "is_list",
           [](const ValueSpec &spec) { return spec.kind == ValueKind::List; })
       .def_prop_ro(
           "dtype",
           [](const ValueSpec &spec) { return getName(spec.elementType); })
-      .def_ro("shape", &ValueSpec::shape);
+      .def_prop_ro("axis_names",
+                   [](const ValueSpec &spec) {
+                     nb::list names;
+                     for (const std::string &name : spec.axisNames)
+                       names.append(decodeText(name));
+                     return names;
+                   })
+      .def_ro("shape", &ValueSpec::shape)
+      .def_ro("is_optional", &ValueSpec::isOptional)
+      .def_ro("is_shape_only", &ValueSpec::isShapeOnly);
+}
 
-  nb::class_<Model>(module, "Model")
-      .def(
-          "__init__",
-          [](Model *self, const nb::bytes &path, int64_t threads) {
-            new (self) Model(path.c_str(), threads);
-          },
-          nb::arg("path"), nb::arg("threads"))
+static void bindModel(nb::module_ &module) {
+  using Self = const LoadedModel &;
+  nb::class_<LoadedModel>(module, "Model")
+      .def(nb::init<const nb::bytes &, int64_t, int64_t>())
+      .def_prop_ro("threads",
+                   [](Self self) { return self.model.getOptions().threads; })
+      .def_prop_ro(
+          "memory_limit",
+          [](Self self) { return self.model.getOptions().memoryLimit; })
+      .def_prop_ro("metadata",
+                   [](Self self) {
+                     nb::dict entries;
+                     for (const auto &[key, value] :
+                          self.model.getDescription().metadata)
+                       entries[decodeText(key)] = decodeText(value);
+                     return entries;
+                   })
+      .def_prop_ro("bound_inputs",
+                   [](Self self) {
+                     nb::list inputs;
+                     for (const BoundInput &input :
+                          self.model.getDescription().boundInputs)
+                       inputs.append(nb::make_tuple(
+                           input.spec,
+                           nb::bytes(input.bytes.data(), input.bytes.size())));
+                     return inputs;
+                   })
+      .def("read", [](Self self, size_t offset, size_t bytes) {
+        std::string_view image = self.library.getImage();
+        image = image.substr(std::min(offset, image.size()), bytes);
+        return nb::bytes(image.data(), image.size());
+      });
+}
+
+NB_MODULE(_runtime, module) {
+  if (_import_array() != 0)
+    throw nb::python_error();
+  // Daemon threads may hold models when the interpreter exits.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translateException);
+  module.attr("MAX_THREADS") = kMaxThreads;
+  module.def("default_thread_count", getDefaultThreadCount,
+             nb::arg("root") = "");
+  module.def("default_memory_limit", getDefaultMemoryLimit,
+             nb::arg("root") = "");
+  module.def("cpu_features", getCPUFeatures);
+  bindValueSpec(module);
+  bindModel(module);
+  nb::class_<Function>(module, "Function")
+      .def(nb::init<const LoadedModel &, bool>(), nb::keep_alive<1, 2>())
       .def_prop_ro(
           "inputs",
-          [](const Model &model) { return model.getSignature().inputs; })
+          [](const Function &self) { return self.getSignature().inputs; })
       .def_prop_ro(
           "outputs",
-          [](const Model &model) { return model.getSignature().outputs; })
-      .def_prop_ro("threads", &Model::getThreadCount)
-      .def("run", run, nb::arg("inputs"));
+          [](const Function &self) { return self.getSignature().outputs; })
+      .def("call", &Function::call, nb::arg().none(), nb::arg().none(),
+           nb::arg().none(), nb::arg().none());
 }

@@ -1,3 +1,11 @@
+from collections.abc import Callable
+
+from dyntensor.options import Options
+from dyntensor.source import Source
+
 def compile(
-    source: bytes, source_path: bytes, is_mlir: bool, library_path: bytes, cpu: str
-) -> None: ...
+    source: Source, library_path: bytes, options: Options, progress: Callable[[str], None] | None
+) -> list[bytes]: ...
+def inspect(
+    source: Source, stage: str, options: Options, progress: Callable[[str], None] | None
+) -> str: ...

@@ -1,20 +1,39 @@
 from typing import Any
 
-from numpy.typing import NDArray
+from dyntensor.functions import Dispatcher
 
 MAX_THREADS: int
 
-def default_thread_count() -> int: ...
+def default_thread_count(root: str = "") -> int: ...
+def default_memory_limit(root: str = "") -> int: ...
+def cpu_features() -> str: ...
 
 class ValueSpec:
     name: str
-    is_list: bool
     dtype: str
     shape: list[int] | None
+    axis_names: list[str]
+    is_list: bool
+    is_optional: bool
+    is_shape_only: bool
 
 class Model:
+    threads: int
+    memory_limit: int
+    metadata: dict[str, str]
+    bound_inputs: list[tuple[ValueSpec, bytes]]
+    def __init__(self, path: bytes, threads: int, memory_limit: int, /) -> None: ...
+    def read(self, offset: int, count: int, /) -> bytes: ...
+
+class Function:
     inputs: list[ValueSpec]
     outputs: list[ValueSpec]
-    threads: int
-    def __init__(self, path: bytes, threads: int) -> None: ...
-    def run(self, inputs: list[list[NDArray[Any]]]) -> list[list[NDArray[Any]]]: ...
+    def __init__(self, model: Model, is_for_shapes: bool, /) -> None: ...
+    def call(
+        self,
+        inputs: object,
+        timeout: float | None,
+        dispatcher: Dispatcher | None,
+        events: list[tuple[str, int, int, int, int]] | None,
+        /,
+    ) -> dict[str, Any] | None: ...

@@ -2,58 +2,114 @@
 
 from __future__ import annotations
 
-import operator
 import os
-import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import TypeAlias, TypeVar
 
-from dyntensor import _runtime
-from dyntensor.errors import CompileError
-from dyntensor.model import Model
+from dyntensor.cache import DRAFT_PREFIX, Cache
+from dyntensor.errors import LoadError
+from dyntensor.functions import Dispatcher
+from dyntensor.model import Functions, Limits, Model
+from dyntensor.options import Options, Paths, Shapes, read_constants, read_libraries, read_shapes
+from dyntensor.source import ModelSource, Source
 
-
-@runtime_checkable
-class ModelProto(Protocol):
-    """An `onnx.ModelProto`, without a dependency on that package."""
-
-    def SerializeToString(self) -> bytes: ...  # noqa: N802 - protobuf's name.
-
-
-def _read(model: str | os.PathLike[str] | ModelProto) -> tuple[bytes, Path]:
-    if isinstance(model, ModelProto):
-        return model.SerializeToString(), Path("<model>")
-    if not isinstance(model, str | os.PathLike):
-        raise TypeError(f"model must be a path or an onnx.ModelProto, not {type(model).__name__}")
-    path = Path(model)
-    try:
-        return path.read_bytes(), path
-    except OSError as error:
-        raise CompileError(f"cannot read {path}: {error.strerror}") from None
+Progress: TypeAlias = Callable[[str], None]
+T = TypeVar("T")
 
 
 def compile(
-    model: str | os.PathLike[str] | ModelProto, *, threads: int | None = None, cpu: str = "host"
+    model: ModelSource,
+    *,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    cpu: str = "host",
+    shapes: Shapes | None = None,
+    constants: Mapping[str, object] | None = None,
+    functions: Functions | None = None,
+    libraries: Paths = (),
+    simplify: bool = True,
+    exact_nonfinite: bool = False,
+    profile: bool = False,
 ) -> Model:
-    """Compiles a model once, for inputs of every size.
+    """Compiles a model once, for inputs of every size, or takes it from the compile cache.
 
     Args:
-        model: The path of an `.onnx` or `.mlir` file, or an `onnx.ModelProto`.
+        model: The path of an `.onnx` or `.mlir` file, or an `onnx.ModelProto` or its bytes.
         threads: The most threads that one call uses; by default, one per available CPU.
+        memory_limit: The most bytes that one call holds; by default, what the machine allows.
         cpu: LLVM's name of the CPU to generate code for, such as "x86-64-v3".
+        shapes: Sizes to specialise inputs for, with None for an axis that stays dynamic.
+        constants: Values to specialise inputs for. `run` no longer needs these inputs.
+        functions: Python callables that define the program's external functions.
+        libraries: Shared libraries that define its other external functions.
+        simplify: False leaves out the rewrites from dyn to dyn.
+        exact_nonfinite: Leaves out rewrites that spread a NaN or an infinity to its neighbours.
+        profile: Builds in the timers that `Model.profile` reads.
 
     Raises:
         CompileError: The model cannot be read, is malformed or uses an unsupported op.
     """
-    threads = _runtime.default_thread_count() if threads is None else operator.index(threads)
-    if not 1 <= threads <= _runtime.MAX_THREADS:
-        raise ValueError(f"threads must lie between 1 and {_runtime.MAX_THREADS}, not {threads}")
-    source, path = _read(model)
-    is_mlir = path.suffix.lower() in (".mlir", ".mlirbc")
+    limits = Limits.check(threads, memory_limit)
+    dispatcher = None if functions is None else Dispatcher(functions)
+    options = Options(
+        cpu=cpu,
+        simplify=bool(simplify),
+        exact_nonfinite=bool(exact_nonfinite),
+        profile=bool(profile),
+        shapes=read_shapes(shapes),
+        constants=read_constants(constants),
+        host_functions=tuple(dispatcher.names if dispatcher else ()),
+        libraries=read_libraries(libraries),
+    )
+    return build(Source(model), options, lambda library: Model(library, limits, dispatcher))
 
+
+def explain_shapes(
+    model: ModelSource,
+    *,
+    shapes: Shapes | None = None,
+    constants: Mapping[str, object] | None = None,
+) -> str:
+    """Says, for each size of an output that stays dynamic, what it is and where it comes from."""
+    options = Options(shapes=read_shapes(shapes), constants=read_constants(constants))
+    return inspect(Source(model), "shapes", options)
+
+
+def build(
+    source: Source, options: Options, use: Callable[[Path], T], progress: Progress | None = None
+) -> T:
+    """Returns what `use` makes of the model's library, which may be deleted afterwards."""
+    cache = Cache.open(source, options)
+    if cache and (entry := cache.find()):
+        # Another process may evict the entry at any moment.
+        with suppress(LoadError, FileNotFoundError):
+            return use(entry)
+
+    # A hit is worth keeping free of these: the compiler loads all of MLIR.
+    import tempfile  # noqa: PLC0415
+
+    from dyntensor import _compiler  # noqa: PLC0415
+
+    try:
+        draft = tempfile.TemporaryDirectory(
+            prefix=DRAFT_PREFIX, dir=cache.folder if cache else None
+        )
+    except OSError:
+        cache = None
+        draft = tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX)
+    with draft as folder:
+        library = Path(folder, "model.so").absolute()
+        external_files = _compiler.compile(source, os.fsencode(library), options, progress)
+        result = use(library)
+        if cache:
+            cache.store(library, external_files)
+        return result
+
+
+def inspect(source: Source, stage: str, options: Options, progress: Progress | None = None) -> str:
+    """Returns the text of a stage of compilation; `dyntensor inspect --help` lists them."""
     from dyntensor import _compiler  # noqa: PLC0415 - it loads MLIR, which running does not need.
 
-    with tempfile.TemporaryDirectory(prefix="dyntensor-") as folder:
-        library = os.fsencode(Path(folder) / "model.so")
-        _compiler.compile(source, os.fsencode(path), is_mlir, library, cpu)
-        return Model(_runtime.Model(library, threads))
+    return _compiler.inspect(source, stage, options, progress)

@@ -2,58 +2,212 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import operator
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+import numpy as np
+
+from dyntensor import _runtime
 from dyntensor.errors import RunError
-from dyntensor.values import Port, ValueInfo
+from dyntensor.files import CHUNK_BYTES, replace_file
+from dyntensor.functions import Dispatcher
+from dyntensor.shapes import ListShape, Shape, prepare_arguments, read_result
+from dyntensor.values import ValueInfo, is_float
 
 if TYPE_CHECKING:
-    from dyntensor import _runtime
+    from numpy.typing import NDArray
+
+Functions: TypeAlias = Mapping[str, Callable[..., object]]
+
+
+class Limits(NamedTuple):
+    """What one call may use; 0 stands for what the machine allows."""
+
+    threads: int = 0
+    memory: int = 0
+
+    @classmethod
+    def check(cls, threads: int | None, memory: int | None) -> Limits:
+        if threads is not None and not 1 <= operator.index(threads) <= _runtime.MAX_THREADS:
+            raise ValueError(
+                f"threads must lie between 1 and {_runtime.MAX_THREADS}, not {threads}"
+            )
+        if memory is not None and not 1 <= operator.index(memory) <= sys.maxsize:
+            raise ValueError(f"memory_limit must be a positive number of bytes, not {memory}")
+        return cls(int(threads or 0), int(memory or 0))
+
+
+class KernelRun(NamedTuple):
+    """One run of a kernel. `bytes` is the size of its operands and results."""
+
+    kernel: str
+    nodes: tuple[str, ...]
+    begin_ns: int
+    end_ns: int
+    flops: int
+    bytes: int
 
 
 class Model:
-    """Runs at any input size without compiling again. Made by `dyntensor.compile`."""
+    """Runs at any input size without compiling again. Made by `compile` and `load`.
 
-    def __init__(self, native: _runtime.Model) -> None:
-        self._native = native
-        self._inputs = {spec.name: Port(spec) for spec in native.inputs}
-        self._outputs = [Port(spec) for spec in native.outputs]
+    Many threads may run one model at once. A model can be pickled, and survives `fork`.
+    """
+
+    def __init__(self, library: Path, limits: Limits, dispatcher: Dispatcher | None = None) -> None:
+        self._limits = limits
+        self._dispatcher = dispatcher
+        self._native = _runtime.Model(os.fsencode(library), *limits)
+        self._function = _runtime.Function(self._native, False)
+        self._inputs = {spec.name: ValueInfo.from_spec(spec) for spec in self._function.inputs}
+        self._outputs = [ValueInfo.from_spec(spec) for spec in self._function.outputs]
+        self._bound = {
+            spec.name: (ValueInfo.from_spec(spec), data) for spec, data in self._native.bound_inputs
+        }
 
     @property
     def inputs(self) -> list[ValueInfo]:
-        return [port.info for port in self._inputs.values()]
+        return list(self._inputs.values())
 
     @property
     def outputs(self) -> list[ValueInfo]:
-        return [port.info for port in self._outputs]
+        return list(self._outputs)
+
+    @property
+    def constants(self) -> dict[str, NDArray[Any]]:
+        """The inputs that `compile` has bound to values."""
+        return {
+            name: np.frombuffer(data, info.dtype).reshape([n or 0 for n in info.shape or ()])
+            for name, (info, data) in self._bound.items()
+        }
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The `metadata_props` of an ONNX model."""
+        return self._native.metadata
 
     @property
     def threads(self) -> int:
         return self._native.threads
 
-    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """Takes and returns NumPy arrays by name; a sequence is a list of arrays.
+    @property
+    def memory_limit(self) -> int:
+        return self._native.memory_limit
 
-        The inputs are never written to, and the outputs belong to the caller.
+    def run(self, inputs: Mapping[str, Any], *, timeout: float | None = None) -> dict[str, Any]:
+        """Takes and returns NumPy arrays by name; a sequence is a list, an absent optional None.
+
+        The inputs are never written to, and the outputs belong to the caller. The GIL is
+        released meanwhile, and Ctrl-C interrupts the call.
 
         Raises:
-            RunError: A name, type or shape is wrong, or an op cannot take these values.
+            RunError: A name, type or shape is wrong, an op cannot take these values, or the
+                call needs more than `timeout` seconds or more than the memory limit.
         """
-        if not isinstance(inputs, Mapping) or inputs.keys() != self._inputs.keys():
-            raise RunError(self._describe_wrong_names(inputs))
-        arrays = [port.to_runtime(inputs[name]) for name, port in self._inputs.items()]
-        results = zip(self._outputs, self._native.run(arrays), strict=True)
-        return {port.info.name: port.from_runtime(result) for port, result in results}
+        if timeout is not None:
+            if not timeout > 0:
+                raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
+            timeout = float(timeout)
+        outputs = self._function.call(inputs, timeout, self._dispatcher, None)
+        if outputs is None:
+            outputs = self._function.call(self._prepare(inputs), timeout, self._dispatcher, None)
+            assert outputs is not None
+        return outputs
 
-    def _describe_wrong_names(self, inputs: object) -> str:
-        if isinstance(inputs, Mapping):
-            problems = [
-                f"there is no input {name!r}" for name in inputs if name not in self._inputs
-            ]
-            problems += [
-                f"input {name!r} is missing" for name in self._inputs if name not in inputs
-            ]
-        else:
-            problems = [f"the inputs must be a dict, not a {type(inputs).__name__}"]
-        return f"{'; '.join(problems)} (the model takes {list(self._inputs)})"
+    def output_shapes(self, inputs: Mapping[str, Any]) -> dict[str, Shape | ListShape]:
+        """Returns the shapes that `run` would, without computing any tensor.
+
+        A tuple stands for an input of that shape. An input whose values decide a shape must be
+        given in full. A size that depends on data is an `AtMost`, or None if it has no bound.
+
+        Raises:
+            RunError: The model cannot take inputs of these shapes.
+        """
+        self._check_names(inputs, required=[])
+        function = _runtime.Function(self._native, True)
+        arguments = prepare_arguments(function.inputs, self.inputs, inputs)
+        results = function.call(arguments, None, self._dispatcher, None)
+        assert results is not None
+        return {info.name: read_result(info, results[info.name]) for info in self._outputs}
+
+    def profile(self, inputs: Mapping[str, Any]) -> list[KernelRun]:
+        """Runs the model, and returns the kernels that ran if it was compiled with `profile`."""
+        import json  # noqa: PLC0415 - loading a model should not pay for it.
+
+        events: list[tuple[str, int, int, int, int]] = []
+        self._function.call(self._prepare(inputs), None, self._dispatcher, events)
+        labels = {label: json.loads(label) for label in {event[0] for event in events}}
+        return [
+            KernelRun(labels[event[0]][0], tuple(labels[event[0]][1:]), *event[1:])
+            for event in events
+        ]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the library that `load` and the C API open. A failure leaves `path` as it was."""
+        with replace_file(path) as file:
+            offset = 0
+            while chunk := self._native.read(offset, CHUNK_BYTES):
+                offset += file.write(chunk)
+
+    def __reduce__(self) -> tuple[Callable[..., Model], tuple[object, ...]]:
+        return _unpickle, (self._native.read(0, sys.maxsize), self._limits, self._dispatcher)
+
+    def __repr__(self) -> str:
+        outputs = [info.name for info in self._outputs]
+        return f"<dyntensor.Model {list(self._inputs)} -> {outputs}>"
+
+    def _prepare(self, inputs: Mapping[str, Any]) -> dict[str, object]:
+        self._check_names(inputs, [info.name for info in self.inputs if not info.is_optional])
+        return {name: info.convert(inputs.get(name)) for name, info in self._inputs.items()}
+
+    def _check_names(self, inputs: object, required: list[str]) -> None:
+        """Also checks that an input that was bound to a constant still has that value."""
+        if not isinstance(inputs, Mapping):
+            raise self._refuse([f"the inputs must be a dict, not a {type(inputs).__name__}"])
+        problems = [
+            f"there is no input {name!r}"
+            for name in inputs
+            if name not in self._inputs and name not in self._bound
+        ]
+        problems += [f"input {name!r} is missing" for name in required if name not in inputs]
+        if problems:
+            raise self._refuse(problems)
+        for name in self._bound.keys() & inputs.keys():
+            info, bound = self._bound[name][0], self.constants[name]
+            given = np.asarray(info.convert(inputs[name]))
+            if not np.array_equal(given, bound, equal_nan=is_float(info.dtype)):
+                raise RunError(f"input '{name}' was bound to {bound} by `compile`, but is {given}")
+
+    def _refuse(self, problems: list[str]) -> RunError:
+        return RunError(f"{'; '.join(problems)} (the model takes {list(self._inputs)})")
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    functions: Functions | None = None,
+) -> Model:
+    """Opens a library from `Model.save` or `dyntensor compile`, without loading the compiler.
+
+    A library is native code, so open only those that you trust. The options are `compile`'s.
+
+    Raises:
+        LoadError: The file is no model, has another format version, or needs another CPU.
+    """
+    dispatcher = None if functions is None else Dispatcher(functions)
+    return Model(Path(path), Limits.check(threads, memory_limit), dispatcher)
+
+
+def _unpickle(image: bytes, limits: Limits, dispatcher: Dispatcher | None) -> Model:
+    import tempfile  # noqa: PLC0415 - loading a model should not pay for it.
+
+    with tempfile.NamedTemporaryFile(prefix="dyntensor-", suffix=".so") as file:
+        file.write(image)
+        file.flush()
+        return Model(Path(file.name), limits, dispatcher)

@@ -1,7 +1,8 @@
-"""Describes a model's inputs and outputs, and converts their values."""
+"""Describes a model's inputs and outputs, and converts what people pass for them."""
 
 from __future__ import annotations
 
+import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +16,15 @@ if TYPE_CHECKING:
     from dyntensor import _runtime
 
 
-def _get_dtype(name: str) -> np.dtype[Any]:
-    if name != "bfloat16":
-        return np.dtype(name)
-    import ml_dtypes  # noqa: PLC0415 - few models need it, and it is slow to load.
+def get_dtype(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        # This teaches NumPy the name. Few models need it, and it is slow to load.
+        importlib.import_module("ml_dtypes")
+    return np.dtype(name)
 
-    return np.dtype(ml_dtypes.bfloat16)
+
+def is_float(dtype: np.dtype[Any]) -> bool:
+    return "float" in dtype.name
 
 
 @dataclass(frozen=True)
@@ -28,46 +32,68 @@ class ValueInfo:
     """One input or output: a tensor, or with `is_list` a list of tensors.
 
     A size of None is known only at run time; a shape of None means that the rank is too.
+    `axis_names` has what the model's author calls each axis, or "", and is only a hint.
     """
 
     name: str
     dtype: np.dtype[Any]
     shape: tuple[int | None, ...] | None
-    is_list: bool
+    is_list: bool = False
+    is_optional: bool = False
+    axis_names: tuple[str, ...] = ()
 
-
-class Port:
-    """Converts between the user's values and the runtime's lists of dense arrays."""
-
-    def __init__(self, spec: _runtime.ValueSpec) -> None:
+    @classmethod
+    def from_spec(cls, spec: _runtime.ValueSpec) -> ValueInfo:
         shape = None if spec.shape is None else tuple(n if n >= 0 else None for n in spec.shape)
-        self.info = ValueInfo(spec.name, _get_dtype(spec.dtype), shape, spec.is_list)
-        self._travels_as_bits = spec.dtype == "bfloat16"
+        names = tuple(spec.axis_names)
+        if len(names) != len(shape or ()):
+            names = ("",) * len(shape or ())
+        return cls(spec.name, get_dtype(spec.dtype), shape, spec.is_list, spec.is_optional, names)
 
-    def to_runtime(self, value: object) -> list[NDArray[Any]]:
-        if not self.info.is_list:
-            return [self._to_dense(value)]
+    def convert(self, value: object) -> NDArray[Any] | list[NDArray[Any]] | None:
+        """Returns `value` as generated code reads it, with a copy only where that needs one."""
+        if value is None and self.is_optional:
+            return None
+        if not self.is_list:
+            return self._convert_tensor(value)
         if not isinstance(value, list | tuple):
-            raise RunError(
-                f"input '{self.info.name}' must be a list of arrays, "
-                f"but is a {type(value).__name__}"
-            )
-        return [self._to_dense(item) for item in value]
+            raise self._refuse(f"must be a list of arrays, but is a {type(value).__name__}")
+        return [self._convert_tensor(item) for item in value]
 
-    def from_runtime(self, arrays: list[NDArray[Any]]) -> NDArray[Any] | list[NDArray[Any]]:
-        if self._travels_as_bits:
-            arrays = [array.view(self.info.dtype) for array in arrays]
-        return arrays if self.info.is_list else arrays[0]
+    def _refuse(self, problem: str) -> RunError:
+        return RunError(f"input '{self.name}' {problem}")
 
-    def _to_dense(self, value: object) -> NDArray[Any]:
-        name, dtype = self.info.name, self.info.dtype
+    def _refuse_type(self, found: object) -> RunError:
+        return self._refuse(f"must have element type {self.dtype}, but has {found}")
+
+    def _convert_tensor(self, value: object) -> NDArray[Any]:
+        if value is None:
+            raise self._refuse("is None, but is not optional")
         try:
-            array = np.asarray(value)
-        except (TypeError, ValueError) as error:
-            raise RunError(f"input '{name}' is not an array: {error}") from None
-        if array.dtype != dtype and array.dtype.newbyteorder() != dtype:
-            raise RunError(f"input '{name}' must have element type {dtype}, but has {array.dtype}")
-        flags = array.flags
-        if not (flags.c_contiguous and flags.aligned and array.dtype == dtype):
-            array = np.array(array, dtype, order="C")
-        return array.view(np.uint16) if self._travels_as_bits else array
+            if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+                array = np.from_dlpack(value)  # type: ignore[arg-type,unused-ignore]
+            else:
+                array = np.asarray(value)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            raise self._refuse(f"is not an array: {error}") from None
+        if isinstance(value, int | float | list | tuple) and not isinstance(value, np.generic):
+            array = self._convert_literal(array)
+        if self.dtype not in (array.dtype, array.dtype.newbyteorder()):
+            is_data = array.dtype.kind not in "OSU"
+            raise self._refuse_type(array.dtype if is_data else f"a {type(value).__name__}")
+        if self.dtype == np.bool_:
+            array = np.asarray(array.view(np.uint8) != 0)
+        if array.flags.c_contiguous and array.flags.aligned and array.dtype == self.dtype:
+            return array
+        return np.array(array, self.dtype, order="C")
+
+    def _convert_literal(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Python's numbers have no width, so they take the input's. Only floats are rounded."""
+        kinds = "b" if self.dtype == np.bool_ else "iuf" if is_float(self.dtype) else "iu"
+        if array.size > 0 and array.dtype.kind not in kinds:
+            return array
+        with np.errstate(over="ignore"):
+            converted = array.astype(self.dtype)
+        if not is_float(self.dtype) and not np.array_equal(converted, array):
+            raise self._refuse(f"has a value that does not fit in {self.dtype}")
+        return converted.reshape(1) if converted.ndim == 0 and self.shape == (1,) else converted

@@ -1,6 +1,6 @@
 //===- Compiler.h ---------------------------------------------------------===//
 //
-// Compiles a model to a shared library.
+// Compiles a model to a shared library, or shows a stage on the way.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -12,22 +12,68 @@
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBufferRef.h"
 
+#include <functional>
+#include <map>
+#include <set>
 #include <string>
 
 namespace mlir::dyn {
 
 enum class SourceFormat : uint8_t { ONNX, MLIR };
 
+/// The value that an input is bound to.
+struct InputConstant {
+  /// As MLIR spells it, such as "f32".
+  std::string elementType;
+  std::vector<int64_t> shape;
+  std::string bytes;
+};
+
 struct CompileOptions {
   /// LLVM's name of a CPU, such as "x86-64-v3", or "host".
   std::string cpu = "host";
+  bool simplify = true;
+  bool exactNonFinite = false;
+  /// Makes the model report the time of each kernel.
+  bool profile = false;
+
+  /// Sizes of inputs, by name; a negative one stays dynamic.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  std::map<std::string, InputConstant> constants;
+
+  /// The external functions that the host defines at run time.
+  std::vector<std::string> hostFunctions;
+  /// The shared libraries that define the other ones.
+  std::vector<std::string> libraries;
+
+  /// A textual pipeline to run first, and the plugins that it needs.
+  std::string passes;
+  std::vector<std::string> passPlugins;
+  /// Passes to leave out, numbered as the stage "passes" lists them.
+  std::set<int64_t> skippedPasses;
+
+  /// Called now and then on the calling thread, with what is being done.
+  /// Returns false to cancel.
+  std::function<bool(llvm::StringRef)> onProgress;
 };
 
-/// Writes a library that holds the code, the weights and the runtime's support
-/// functions. The error has every diagnostic, one per line.
-llvm::Error compileModel(llvm::MemoryBufferRef source, SourceFormat format,
-                         llvm::StringRef libraryPath,
-                         const CompileOptions &options);
+/// Writes a library that holds the code, the weights and the runtime. Returns
+/// the files beside the source that it has read, as relative paths. The error
+/// has every diagnostic, one per line.
+llvm::Expected<std::vector<std::string>>
+compileModel(llvm::MemoryBufferRef source, SourceFormat format,
+             llvm::StringRef libraryPath, const CompileOptions &options);
+
+/// Returns the text of a stage of compilation:
+/// - "import", "simplify" or "llvm-dialect": MLIR;
+/// - a pass's name or number: the MLIR after it;
+/// - "llvm" or "asm": optimised LLVM IR, or assembly;
+/// - "shapes": why each dynamic size of a result is dynamic;
+/// - "graph" or "passes": JSON of the simplified program, or of the pipeline.
+llvm::Expected<std::string> inspectModel(llvm::MemoryBufferRef source,
+                                         SourceFormat format,
+                                         llvm::StringRef stage,
+                                         const CompileOptions &options);
 
 } // namespace mlir::dyn
 

@@ -28,6 +28,8 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
       *this, "exact-nonfinite", llvm::cl::init(false),
       llvm::cl::desc("Do without rewrites that spread a NaN or an infinity to "
                      "neighbouring results")};
+  Option<bool> profile{*this, "profile", llvm::cl::init(false),
+                       llvm::cl::desc("Report the time of each kernel")};
 };
 
 /// `dyn-to-llvm`: simplifies, and then lowers to the LLVM dialect.

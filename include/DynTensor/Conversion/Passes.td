@@ -18,10 +18,30 @@ def EmitEntryPointPass : Pass<"dyn-emit-entry-point", "::mlir::ModuleOp"> {
     The model is the function `@main`, or else the only public one. Its
     arguments and results are tensors, arrays or scalars, named by `dyn.name`
     or else `arg0`, `result0` and so on. All other functions become private.
+
+    An array with `dyn.optional = "tensor"` or `"sequence"`, and the `i1` after
+    it that says whether it is present, are one optional value to callers.
   }];
+  let options = [
+    Option<"shapeFunction", "shape-function", "std::string", /*default=*/"",
+           "The function that computes the shapes of the model's results">
+  ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::dynrt::RTDialect",
     "::mlir::LLVM::LLVMDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def ProfilePass : Pass<"dyn-profile", "::mlir::ModuleOp"> {
+  let summary = "Wraps kernels and library functions in calls that time them";
+  let description = [{
+    Each launch and runtime call reports its source nodes, its time, its
+    floating-point operations and the size of its tensors. Runs on outlined
+    kernels, before they are vectorised.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::dynrt::RTDialect",
+    "::mlir::tensor::TensorDialect"
   ];
 }
 

@@ -20,14 +20,19 @@ namespace dyntensor {
 /// blocks as were ever in use at once, however their sizes change.
 class MemoryPool {
 public:
-  MemoryPool() = default;
+  MemoryPool();
   MemoryPool(const MemoryPool &) = delete;
   MemoryPool &operator=(const MemoryPool &) = delete;
   ~MemoryPool();
 
-  /// Returns a null address if there is no memory.
-  Block allocate(size_t bytes) noexcept;
+  /// Returns a null address if there is no memory. A tight block is at most a
+  /// quarter larger than `bytes`, any other at most `kMaxSlack` times as large.
+  Block allocate(size_t bytes, bool isTight) noexcept;
   void release(Block block) noexcept;
+  /// Frees what it holds, and from then on each block that is released.
+  void close() noexcept;
+
+  static constexpr size_t kMaxSlack = 5;
 
 private:
   struct FreeBlock {
@@ -40,7 +45,8 @@ private:
   void *pop(unsigned sizeClass);
   void freeAll();
 
-  std::mutex mutex;
+  std::mutex &mutex;
+  bool isClosed = false;
   std::array<FreeBlock *, kClassCount> freeBlocks{};
 };
 

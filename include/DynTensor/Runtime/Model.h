@@ -1,6 +1,6 @@
 //===- Model.h ------------------------------------------------------------===//
 //
-// Loads a compiled model and runs it.
+// Runs a compiled model.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -11,7 +11,9 @@
 
 #include "DynTensor/Runtime/MemoryPool.h"
 #include "DynTensor/Runtime/Signature.h"
+#include "DynTensor/Runtime/ThreadPool.h"
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 
@@ -34,26 +36,55 @@ struct OutputTensor {
   std::shared_ptr<void> data;
 };
 
-/// One tensor, or the items of a list.
-using Output = std::vector<OutputTensor>;
+/// One tensor, or the items of a list; nothing for an absent optional.
+using Output = std::optional<std::vector<OutputTensor>>;
+
+/// Defines the functions that a model only declares.
+using HostFunctions = std::function<void(const HostCall &)>;
+
+struct ModelOptions {
+  /// The most threads that a call uses; 0 for `getDefaultThreadCount`.
+  int64_t threads = 0;
+  /// The most bytes that a call holds at once; 0 for `getDefaultMemoryLimit`.
+  int64_t memoryLimit = 0;
+  decltype(&runParallel) threadPool = runParallel;
+};
+
+/// What a callback throws ends the call, and reaches its caller.
+struct RunOptions {
+  /// Seconds after which the call ends with a `RunError`.
+  std::optional<double> timeout;
+  /// Called about ten times a second, on the calling thread.
+  void (*checkInterrupt)() = nullptr;
+  HostFunctions functions;
+  /// Receives the events of a model that was built for profiling.
+  std::vector<ProfileEvent> *events = nullptr;
+};
 
 class Model {
 public:
-  /// The file may be deleted once it is loaded.
-  Model(const std::string &path, int64_t threads);
+  /// `exports` must outlive the model. Throws `LoadError` if this CPU cannot
+  /// run its code.
+  Model(const ModelExports &exports, ModelOptions options);
+  Model(const Model &) = delete;
+  Model &operator=(const Model &) = delete;
+  ~Model() { memory->close(); }
 
-  const Signature &getSignature() const { return signature; }
-  int64_t getThreadCount() const { return threads; }
+  const Description &getDescription() const { return description; }
+  const ModelOptions &getOptions() const { return options; }
 
   /// Takes the inputs in the order of the signature, and never writes to them.
   /// May be called from several threads at once.
-  std::vector<Output> run(const std::vector<ValueView> &inputs) const;
+  std::vector<Output> run(const std::vector<ValueView> &inputs,
+                          const RunOptions &runOptions = {}) const;
+  /// Like `run`, for the function of `Description::inferShapes`.
+  std::vector<Output> inferShapes(const std::vector<ValueView> &inputs,
+                                  const RunOptions &runOptions = {}) const;
 
 private:
-  std::shared_ptr<void> library;
-  const ModelExports *exports;
-  Signature signature;
-  int64_t threads;
+  const ModelExports &exports;
+  ModelOptions options;
+  Description description;
   std::shared_ptr<MemoryPool> memory = std::make_shared<MemoryPool>();
 };
 

@@ -28,6 +28,11 @@ struct ValueSpec {
   ElementType elementType = ElementType::Float32;
   /// Absent if even the rank is known only at run time.
   std::optional<std::vector<int64_t>> shape;
+  /// What the model's author calls each axis, or nothing. Only a hint.
+  std::vector<std::string> axisNames;
+  bool isOptional = false;
+  /// Of a shape function's input: it is the shape of the model's input.
+  bool isShapeOnly = false;
 };
 
 struct Signature {
@@ -35,11 +40,24 @@ struct Signature {
   std::vector<ValueSpec> outputs;
 };
 
-/// Encodes the inputs and then the outputs, each as a count and that many of:
-/// name length, name, kind, element type, rank or -1, sizes. Every number is a
-/// native int64.
-std::string encodeSignature(const Signature &signature);
-Signature decodeSignature(const char *bytes);
+/// An input that was given its value at compile time.
+struct BoundInput {
+  ValueSpec spec;
+  std::string bytes;
+};
+
+/// All that a compiled model says about itself.
+struct Description {
+  Signature run;
+  Signature inferShapes;
+  std::vector<BoundInput> boundInputs;
+  std::vector<std::pair<std::string, std::string>> metadata;
+};
+
+/// Encodes a struct as its fields in order, a number as a native int64, and a
+/// string, vector or optional as a count and that many items.
+std::string encodeDescription(const Description &description);
+Description decodeDescription(const char *bytes);
 
 /// Returns NumPy's name for the type.
 const char *getName(ElementType type);

@@ -15,9 +15,6 @@ namespace dyntensor {
 
 constexpr int64_t kMaxThreads = 256;
 
-/// Returns the number of CPUs that this process may run on.
-int64_t getDefaultThreadCount();
-
 /// Runs every part of a kernel, on the calling thread and up to `threads - 1`
 /// workers. While the workers serve another caller, this one works alone.
 void runParallel(Kernel kernel, const void *closure, int64_t parts,

@@ -1,7 +1,6 @@
 //===- Entry.cpp ----------------------------------------------------------===//
 //
-// What a compiled model exports: checks the inputs, runs the generated code and
-// hands over the outputs.
+// Gives generated code its inputs, and hands its outputs to the host.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -12,58 +11,6 @@
 #include <algorithm>
 
 using namespace dyntensor;
-
-// Defined by `dyn-emit-entry-point`.
-extern "C" const char dynrt_model_signature[];
-extern "C" void dynrt_model_main();
-
-static void checkInput(const ValueSpec &spec, const TensorView &tensor) {
-  auto reject = [&](const std::string &expected, const std::string &found) {
-    throw std::runtime_error("input '" + spec.name + "' must have " + expected +
-                             ", but has " + found);
-  };
-  if (tensor.elementType != spec.elementType)
-    reject(std::string("element type ") + getName(spec.elementType),
-           getName(tensor.elementType));
-  const int64_t *end = tensor.shape + tensor.rank;
-  auto fits = [](int64_t declared, int64_t size) {
-    return declared == kDynamicSize || declared == size;
-  };
-  if (spec.shape && !std::equal(spec.shape->begin(), spec.shape->end(),
-                                tensor.shape, end, fits))
-    reject("shape " + formatShape(spec.shape->data(),
-                                  static_cast<int64_t>(spec.shape->size())),
-           formatShape(tensor.shape, tensor.rank));
-  auto isInRange = [](int64_t size) {
-    return 0 <= size && size <= kMaxAxisSize;
-  };
-  if (tensor.rank > kMaxRank || !std::all_of(tensor.shape, end, isInRange))
-    reject("at most " + std::to_string(kMaxRank) + " axes of at most " +
-               std::to_string(kMaxAxisSize) + " elements",
-           formatShape(tensor.shape, tensor.rank));
-}
-
-static bool run(const Host *host, const ValueView *inputs) {
-  try {
-    // Never destroyed: the library has no start files to run destructors.
-    static const Signature &signature =
-        *new Signature(decodeSignature(dynrt_model_signature));
-    for (size_t index = 0; index < signature.inputs.size(); ++index)
-      for (int64_t item = 0; item < inputs[index].count; ++item)
-        checkInput(signature.inputs[index], inputs[index].tensors[item]);
-    Context context(*host, inputs);
-    dynrt_model_main();
-    return true;
-  } catch (const std::bad_alloc &) {
-    host->setError(host->state, "out of memory");
-  } catch (const std::exception &error) {
-    host->setError(host->state, error.what());
-  }
-  return false;
-}
-
-DYNRT_API const ModelExports dyntensor_model = {
-    kFormatVersion, dynrt_model_signature, run, nullptr, ""};
 
 static Tensor borrow(const TensorView &view) {
   Tensor tensor{nullptr, view.data, view.elementType, view.rank, {}};
@@ -128,4 +75,20 @@ DYNRT_API void dynrt_output_array(const char *site, Buffer *array) {
     Context::retain(items.emplace_back(getItem(array, index)).buffer);
   Context::getCurrent().release(array);
   addOutput(site, std::move(items));
+}
+
+DYNRT_API void dynrt_input_is_present(const char *, int64_t index,
+                                      int64_t *result) {
+  *result = Context::getCurrent().getInput(index).count != kAbsent;
+}
+
+DYNRT_API void dynrt_output_optional(const char *site, Buffer *array,
+                                     int64_t isPresent) {
+  if (isPresent)
+    return dynrt_output_array(site, array);
+  Context &context = Context::getCurrent();
+  context.release(array);
+  const Host &host = context.getHost();
+  if (!host.addOutput(host.state, {kAbsent, nullptr}))
+    throw std::bad_alloc();
 }

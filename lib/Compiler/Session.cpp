@@ -1,0 +1,198 @@
+//===- Session.cpp --------------------------------------------------------===//
+//
+// The MLIR half of one compilation.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Session.h"
+
+#include "DynTensor/Compiler/Pipelines.h"
+#include "DynTensor/Conversion/EntryPoint.h"
+#include "DynTensor/Conversion/Passes.h"
+#include "DynTensor/Import/ImportONNX.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Tools/Plugins/PassPlugin.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <mutex>
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+static void printDiagnostic(raw_ostream &stream, Diagnostic &diagnostic) {
+  Location loc = diagnostic.getLocation();
+  if (auto name = loc->findInstanceOf<NameLoc>())
+    stream << name.getName().getValue() << ": ";
+  else if (auto file = loc->findInstanceOf<FileLineColLoc>())
+    stream << file.getFilename().getValue() << ":" << file.getLine() << ":"
+           << file.getColumn() << ": ";
+  stream << (diagnostic.getSeverity() == DiagnosticSeverity::Note ? "note: "
+                                                                  : "")
+         << diagnostic << "\n";
+  for (Diagnostic &note : diagnostic.getNotes())
+    printDiagnostic(stream, note);
+}
+
+static DialectRegistry getRegistry() {
+  DialectRegistry registry;
+  registerDialects(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  return registry;
+}
+
+Session::Session(const CompileOptions &options,
+                 std::optional<StringRef> lastPass)
+    : options(options), isNumbering(lastPass || !options.skippedPasses.empty()),
+      steps(options.skippedPasses, lastPass.value_or("")),
+      context(getRegistry(), isNumbering ? MLIRContext::Threading::DISABLED
+                                         : MLIRContext::Threading::ENABLED),
+      userPasses(&context, ModuleOp::getOperationName(),
+                 OpPassManager::Nesting::Implicit) {
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
+    llvm::raw_string_ostream stream(errors);
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
+      printDiagnostic(stream, diagnostic);
+  });
+}
+
+llvm::Error Session::takeError() {
+  return llvm::createStringError(isCancelled ? "compilation was cancelled"
+                                             : StringRef(errors).rtrim());
+}
+
+LogicalResult Session::report(StringRef activity) {
+  if (!isCancelled && options.onProgress && !options.onProgress(activity))
+    isCancelled = true;
+  return failure(isCancelled);
+}
+
+void Session::handleAction(function_ref<void()> run,
+                           const tracing::Action &action) {
+  const auto *execution = dyn_cast<PassExecutionAction>(&action);
+  if (!execution)
+    return run();
+  if (std::this_thread::get_id() == caller)
+    std::ignore = report("optimising");
+  if (isCancelled)
+    return;
+  isNumbering ? steps.handle(run, *execution) : run();
+}
+
+LogicalResult Session::run(PassManager &manager) {
+  context.registerActionHandler(
+      [this](function_ref<void()> run, const tracing::Action &action) {
+        handleAction(run, action);
+      });
+  LogicalResult result = manager.run(*module);
+  context.registerActionHandler(nullptr);
+  return failure(failed(result) || isCancelled);
+}
+
+static OwningOpRef<ModuleOp> parseMLIR(llvm::MemoryBufferRef source,
+                                       MLIRContext &context) {
+  // Editors on Windows write UTF-16, or start UTF-8 with a byte order mark.
+  StringRef text = source.getBuffer();
+  ArrayRef<char> bytes(text.data(), text.size());
+  std::string converted;
+  if (llvm::hasUTF16ByteOrderMark(bytes) &&
+      llvm::convertUTF16ToUTF8String(bytes, converted))
+    text = converted;
+  text.consume_front("\xEF\xBB\xBF");
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(text, source.getBufferIdentifier()),
+      SMLoc());
+  return parseSourceFile<ModuleOp>(sources, &context);
+}
+
+LogicalResult Session::load(llvm::MemoryBufferRef source, SourceFormat format) {
+  if (failed(report("importing")))
+    return failure();
+  module = format == SourceFormat::ONNX ? importONNX(source, &context)
+                                        : parseMLIR(source, context);
+  if (!module)
+    return failure();
+  if (!options.hostFunctions.empty())
+    getModule()->setAttr(
+        "dyn.host_functions",
+        Builder(&context).getStrArrayAttr(
+            llvm::to_vector_of<StringRef>(options.hostFunctions)));
+  return failure(failed(runUserPasses()) || failed(bindInputs()));
+}
+
+/// Adds a pipeline to `manager`, after registering all that it may name.
+static llvm::Error parseUserPasses(const CompileOptions &options,
+                                   OpPassManager &manager) {
+  // MLIR keeps its registry in globals, and aborts if a name comes twice.
+  static std::mutex mutex;
+  std::lock_guard<std::mutex> lock(mutex);
+  static llvm::StringSet<> plugins = [] {
+    registerTransformsPasses();
+    dyn::registerPasses();
+    return llvm::StringSet<>{"DynTensor"};
+  }();
+  for (const std::string &path : options.passPlugins) {
+    llvm::Expected<PassPlugin> plugin = PassPlugin::load(path);
+    if (!plugin)
+      return plugin.takeError();
+    if (plugins.insert(plugin->getPluginName()).second)
+      plugin->registerPassRegistryCallbacks();
+  }
+  std::string problem;
+  llvm::raw_string_ostream stream(problem);
+  if (failed(parsePassPipeline(options.passes, manager, stream)))
+    return llvm::createStringError(problem);
+  return llvm::Error::success();
+}
+
+LogicalResult Session::runUserPasses() {
+  if (options.passes.empty())
+    return success();
+  if (llvm::Error error = parseUserPasses(options, userPasses)) {
+    errors += llvm::toString(std::move(error));
+    return failure();
+  }
+  return run(userPasses);
+}
+
+LogicalResult Session::bindInputs() {
+  if (options.shapes.empty() && options.constants.empty())
+    return success();
+  return getModule().emitError("inputs cannot be bound");
+}
+
+LogicalResult Session::simplify() {
+  PassManager manager(&context);
+  buildSimplifyPipeline(manager);
+  return run(manager);
+}
+
+LogicalResult Session::lower(StringRef features) {
+  PassManager manager(&context);
+  manager.addPass(createEmitEntryPointPass());
+  ToLLVMOptions lowering;
+  lowering.features = features.str();
+  lowering.simplify = options.simplify;
+  lowering.exactNonFinite = options.exactNonFinite;
+  lowering.profile = options.profile;
+  buildToLLVMPipeline(manager, lowering);
+  return run(manager);
+}
+
+std::vector<std::string> Session::getExternalFiles() {
+  std::vector<std::string> files;
+  if (auto names = getModule()->getAttrOfType<ArrayAttr>("dyn.external_files"))
+    for (Attribute name : names)
+      if (auto text = dyn_cast<StringAttr>(name))
+        files.push_back(text.str());
+  return files;
+}

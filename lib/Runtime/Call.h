@@ -1,0 +1,48 @@
+//===- Call.h -------------------------------------------------------------===//
+//
+// The host's side of one call of a model.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DYNTENSOR_LIB_RUNTIME_CALL_H
+#define DYNTENSOR_LIB_RUNTIME_CALL_H
+
+#include "DynTensor/Runtime/Model.h"
+
+namespace dyntensor {
+
+class Call {
+public:
+  Call(const std::shared_ptr<MemoryPool> &memory, const ModelOptions &model,
+       const RunOptions &options);
+
+  /// The inputs must fit the entry point's signature.
+  std::vector<Output> run(EntryPoint entry, const ValueView *inputs);
+
+private:
+  Host getHost();
+  Block allocate(size_t bytes) noexcept;
+  void addOutput(ValueView value);
+  const char *shouldStop() noexcept;
+  /// Keeps what `action` throws for the caller, and then returns false.
+  template <typename Action>
+  bool attempt(Action action) noexcept;
+
+  const std::shared_ptr<MemoryPool> &memory;
+  const ModelOptions &model;
+  const RunOptions &options;
+  double deadline = 0;
+  double nextInterruptCheck = 0;
+  size_t heldBytes = 0;
+  bool isOverLimit = false;
+  bool isLate = false;
+  std::vector<Output> outputs;
+  std::string error;
+  std::exception_ptr exception;
+};
+
+} // namespace dyntensor
+
+#endif // DYNTENSOR_LIB_RUNTIME_CALL_H

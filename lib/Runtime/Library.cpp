@@ -1,0 +1,39 @@
+//===- Library.cpp --------------------------------------------------------===//
+//
+// Opens the file of a compiled model.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "DynTensor/Runtime/Library.h"
+
+#include "DynTensor/Runtime/Model.h"
+#include "DynTensor/Runtime/dyntensor.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+using namespace dyntensor;
+
+Library::Library(const std::string &path) {
+  DynTensorError error;
+  void *opened = dyntensor_load_library_(path.c_str(), &error);
+  if (!opened)
+    throw LoadError(error.text);
+  handle.reset(opened, dlclose);
+  exports = static_cast<const ModelExports *>(dlsym(opened, kModelSymbol));
+
+  // A mapping keeps the file's bytes at no cost in memory or descriptors.
+  void *address = MAP_FAILED;
+  if (int file = open(path.c_str(), O_RDONLY | O_CLOEXEC); file >= 0) {
+    imageBytes = lseek(file, 0, SEEK_END);
+    address = mmap(nullptr, imageBytes, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+  }
+  if (address == MAP_FAILED)
+    throw LoadError("cannot map " + path + " into memory");
+  image.reset(static_cast<char *>(address),
+              [bytes = imageBytes](char *begin) { munmap(begin, bytes); });
+}
