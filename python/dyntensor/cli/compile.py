@@ -1,0 +1,39 @@
+"""Compiles a model to one library, weights included."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import time
+from pathlib import Path
+
+from dyntensor.cli.console import ExitCode, UsageError, print_json, print_text, show_progress
+from dyntensor.cli.models import add_model_arguments, get_options, get_source
+from dyntensor.compiler import build
+from dyntensor.files import replace_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser, is_run=False)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.so")
+
+
+def execute(args: argparse.Namespace) -> ExitCode:
+    source, options = get_source(args.model, "compiling"), get_options(args)
+    if args.output.exists() and args.model.exists() and args.output.samefile(args.model):
+        raise UsageError(f"the output would replace the model, {args.model}")
+    began = time.monotonic()
+    with replace_file(args.output) as output, show_progress(args.model.name) as progress:
+
+        def copy(library: Path) -> int:
+            with library.open("rb") as file:
+                shutil.copyfileobj(file, output)
+                return file.tell()
+
+        size = build(source, options, copy, progress)
+    seconds = time.monotonic() - began
+    if args.json:
+        print_json({"output": str(args.output), "cpu": args.cpu, "bytes": size, "seconds": seconds})
+    else:
+        print_text(f"Wrote {args.output} for {args.cpu}: {size / 1e6:.1f} MB in {seconds:.1f} s")
+    return ExitCode.SUCCESS

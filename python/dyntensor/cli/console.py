@@ -1,0 +1,108 @@
+"""What the commands print, and how they end."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import math
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dyntensor.compiler import Progress
+
+_QUIET_SECONDS = 2.0
+
+
+class ExitCode(IntEnum):
+    SUCCESS = 0
+    DIFFERENT = 1
+    USAGE = 2
+    COMPILE_ERROR = 3
+    RUN_ERROR = 4
+
+
+class UsageError(Exception):
+    """An argument, or a file of inputs, is wrong."""
+
+
+def require(package: str, purpose: str) -> None:
+    try:
+        importlib.import_module(package)
+    except ImportError:
+        raise UsageError(f"{purpose} needs the package {package}: pip install {package}") from None
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, so that a name from a model cannot steer the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def print_text(text: str) -> None:
+    for line in text.rstrip("\n").split("\n"):
+        print(printable(line))
+
+
+def print_table(rows: Iterable[Sequence[str]], align: str, indent: int = 0) -> None:
+    """`align` has a "<" or a ">" for each column."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (f"{c:{side}{n}}" for c, side, n in zip(row, align, widths, strict=True))
+        print(" " * indent + "  ".join(padded).rstrip())
+
+
+def _to_strict_json(value: object) -> object:
+    """JSON has no NaN or infinity, so they become strings."""
+    if isinstance(value, dict):
+        return {key: _to_strict_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_to_strict_json(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(_to_strict_json(value)))
+
+
+def format_shape(shape: Iterable[int | str | None]) -> str:
+    return f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
+
+
+@contextmanager
+def show_progress(subject: str) -> Iterator[Progress]:
+    """Says on standard error what is being done, once it has taken a while."""
+    activity = "starting"
+    is_done = threading.Event()
+    is_terminal = sys.stderr.isatty()
+
+    def update(new_activity: str) -> None:
+        nonlocal activity
+        activity = new_activity
+
+    def watch() -> None:
+        began, shown = time.monotonic(), ""
+        while not is_done.wait(0.25 if shown else _QUIET_SECONDS):
+            line = f"{printable(subject)}: {activity} ({time.monotonic() - began:.0f} s)"
+            if is_terminal:
+                print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
+            elif activity != shown:
+                print(line, file=sys.stderr, flush=True)
+            shown = activity
+        if is_terminal and shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield update
+    finally:
+        is_done.set()
+        watcher.join()
