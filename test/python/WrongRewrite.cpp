@@ -1,0 +1,40 @@
+//===- WrongRewrite.cpp ---------------------------------------------------===//
+//
+// A plugin with a deliberately wrong pass, for `dyntensor verify` to catch.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Tools/Plugins/PassPlugin.h"
+
+using namespace mlir;
+
+namespace {
+/// Takes x + x for x * x.
+struct WrongRewritePass final : PassWrapper<WrongRewritePass, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(WrongRewritePass)
+
+  StringRef getArgument() const override { return "wrong-rewrite"; }
+
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    getOperation()->walk([&](Operation *op) {
+      if (op->getName().getStringRef() != "dyn.add" ||
+          !llvm::all_equal(op->getOperands()))
+        return;
+      rewriter.setInsertionPoint(op);
+      rewriter.replaceOp(
+          op, rewriter.create(op->getLoc(), rewriter.getStringAttr("dyn.mul"),
+                              op->getOperands(), op->getResultTypes()));
+    });
+  }
+};
+} // namespace
+
+extern "C" LLVM_ATTRIBUTE_WEAK PassPluginLibraryInfo mlirGetPassPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "WrongRewrite", "1",
+          [] { PassRegistration<WrongRewritePass>(); }};
+}

@@ -1,0 +1,274 @@
+"""What `compile` and `run` take, give and refuse."""
+
+import gc
+import signal
+
+import dyntensor
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+from dyntensor import CompileError, RunError, backend
+from programs import count_up, dense, run_dense, save, top_k
+from support import assert_same, compile_mlir, parse_onnx, random
+
+FOREVER = {"steps": 2**62, "x": [0.0]}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return dyntensor.compile(dense())
+
+
+@pytest.fixture(scope="module")
+def loop():
+    return dyntensor.compile(count_up())
+
+
+@pytest.fixture(scope="module")
+def identity(tmp_path_factory):
+    types = ["tensor<?xi1>", "tensor<?xbf16>", "tensor<1xui8>", "f32", "!dyn.array<tensor<?xi32>>"]
+    text = f"""func.func @main({", ".join(f"%a{n}: {t}" for n, t in enumerate(types))})
+        -> ({", ".join(types)}) {{ return %a0, %a1, %a2, %a3, %a4 : {", ".join(types)} }}"""
+    compiled = compile_mlir(text, tmp_path_factory.mktemp("identity"))
+    defaults = {"arg0": [], "arg1": [], "arg2": 0, "arg3": 0, "arg4": []}
+    return lambda index, value: compiled.run(defaults | {f"arg{index}": value})[f"result{index}"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "cannot read .*model.onnx: No such file"),
+        (b"", "empty"),
+        (b"<html>Not found</html>", "not an ONNX model"),
+        (dense().SerializeToString()[:500], "truncated"),
+    ],
+    ids=["missing", "empty", "html", "truncated"],
+)
+def test_bad_file(tmp_path, content, message):
+    if content is not None:
+        (tmp_path / "model.onnx").write_bytes(content)
+    with pytest.raises(CompileError, match=message):
+        dyntensor.compile(tmp_path / "model.onnx")
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"threads": 0}, ValueError, "between 1 and"),
+        ({"threads": 1.5}, TypeError, "integer"),
+        ({"memory_limit": -1}, ValueError, "positive"),
+        ({"cpu": "z80"}, CompileError, "'z80' is not the name of a CPU"),
+        ({"cpu": "i386"}, CompileError, "not a 64-bit CPU"),
+        ({"shapes": [(1, 8)]}, TypeError, "must be a dict"),
+        ({"shapes": {"x": (-2, 8)}}, CompileError, "sizes of 'x'"),
+        ({"constants": {"x": "text"}}, CompileError, "must be numbers"),
+        ({"libraries": ["/no/such/library.so"]}, CompileError, "cannot find the library"),
+    ],
+)
+def test_bad_option(options, error, message):
+    with pytest.raises(error, match=message):
+        dyntensor.compile(dense(), **options)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_mlir_saved_on_windows(tmp_path, encoding):
+    text = "func.func @main(%x: f32) -> f32 {\r\n  return %x : f32\r\n}\r\n"
+    (tmp_path / "MODEL.MLIR").write_bytes(text.encode(encoding))
+    assert dyntensor.compile(tmp_path / "MODEL.MLIR").run({"arg0": 2}) == {"result0": 2}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        ({}, r"input 'x' is missing \(the model takes \['x'\]\)"),
+        ({"X": random(1, 8)}, "there is no input 'X'; input 'x' is missing"),
+        ({"x": random(1, 8), "z": 1}, "there is no input 'z'"),
+        ([random(1, 8)], "must be a dict, not a list"),
+        ({"x": np.zeros((1, 8))}, "must have element type float32, but has float64"),
+        ({"x": random(8)}, r"must have shape \[\?, 8\], but has \[8\]"),
+        ({"x": random(2, 7)}, r"must have shape \[\?, 8\], but has \[2, 7\]"),
+        ({"x": None}, "is None, but is not optional"),
+        ({"x": "text"}, "but has a str"),
+        ({"x": [[1.0], [1.0, 2.0]]}, "is not an array"),
+    ],
+)
+def test_bad_inputs_leave_the_model_usable(model, inputs, message):
+    with pytest.raises(RunError, match=message):
+        model.run(inputs)
+    assert_same(model.run({"x": random(3, 8)})["y"], run_dense(random(3, 8)))
+
+
+def test_failed_check_names_the_node_and_the_sizes():
+    model = dyntensor.compile(top_k())
+    with pytest.raises(RunError, match=r"TopK 'best'.*(9.*5|5.*9)"):
+        model.run({"x": random(5), "k": 9})
+    assert model.run({"x": [1, 3, 2], "k": 2})["indices"].tolist() == [1, 2]
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+def read_only(x):
+    return np.frombuffer(x.tobytes(), x.dtype).reshape(x.shape)
+
+
+def unaligned(x):
+    return np.frombuffer(b"\0" + x.tobytes(), x.dtype, offset=1).reshape(x.shape)
+
+
+FORMS = {
+    "fortran": np.asfortranarray,
+    "strided": lambda x: np.repeat(x, 2, axis=1)[:, ::2],
+    "reversed": lambda x: x[::-1].copy()[::-1],
+    "read-only": read_only,
+    "unaligned": unaligned,
+    "byte-swapped": lambda x: x.astype(x.dtype.newbyteorder()),
+    "subclass": lambda x: x.view(np.recarray),
+    "lists": lambda x: x.tolist(),
+    "dlpack": OnlyDLPack,
+    "memoryview": memoryview,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_inputs_as_people_pass_them(model, form):
+    x = random(5, 8)
+    assert_same(model.run({"x": FORMS[form](x)})["y"], run_dense(x))
+    assert_same(x, random(5, 8), 0, 0)
+
+
+def test_python_numbers_take_the_inputs_type(identity):
+    assert_same(identity(0, [True, False]), np.array([True, False]))
+    assert_same(identity(1, [1.5, 2]), np.array([1.5, 2], ml_dtypes.bfloat16))
+    assert_same(identity(2, 255), np.array([255], np.uint8))
+    assert_same(identity(3, 7), np.float32(7))
+    assert_same(identity(4, ([1, 2], [])), [np.int32([1, 2]), np.int32([])])
+    for value, message in (256, "does not fit"), (-1, "does not fit"), (1.5, "but has float64"):
+        with pytest.raises(RunError, match=message):
+            identity(2, value)
+    with pytest.raises(RunError, match="float32, but has float64"):
+        identity(3, np.float64(1))
+    with pytest.raises(RunError, match="must be a list of arrays"):
+        identity(4, np.int32([[1]]))
+
+
+def test_any_nonzero_byte_is_true(identity):
+    assert identity(0, np.uint8([0, 1, 2]).view(bool)).view(np.uint8).tolist() == [0, 1, 1]
+
+
+def test_output_is_never_the_input(identity):
+    x = np.array([True, False])
+    identity(0, x)[:] = False
+    assert x.tolist() == [True, False]
+
+
+def test_outputs_outlive_later_calls_and_the_model():
+    model = dyntensor.compile(dense())
+    results = [model.run({"x": random(4, 8, seed=seed)})["y"] for seed in range(3)]
+    del model
+    gc.collect()
+    for seed, y in enumerate(results):
+        assert_same(y, run_dense(random(4, 8, seed=seed)))
+
+
+def test_optional_values_are_none(tmp_path):
+    array = "!dyn.array<tensor<?xf32>>"
+    model = compile_mlir(
+        f"""func.func @main(%a: {array} {{dyn.name = "a", dyn.optional = "tensor"}}, %p: i1)
+            -> ({array} {{dyn.name = "one", dyn.optional = "tensor"}}, i1,
+                {array} {{dyn.name = "many", dyn.optional = "sequence"}}, i1) {{
+          return %a, %p, %a, %p : {array}, i1, {array}, i1
+        }}""",
+        tmp_path,
+    )
+    assert [(info.name, info.is_optional) for info in model.inputs] == [("a", True)]
+    assert model.run({}) == model.run({"a": None}) == {"one": None, "many": None}
+    outputs = model.run({"a": random(3)})
+    assert_same(outputs["one"], random(3))
+    assert_same(outputs["many"], [random(3)])
+
+
+def test_timeout_stops_a_loop(loop):
+    with pytest.raises(RunError, match=r"timed out after 0\.05 s"):
+        loop.run(FOREVER, timeout=0.05)
+    assert loop.run({"steps": 3, "x": [1.0]}, timeout=60)["y"].tolist() == [4]
+    with pytest.raises(ValueError, match="positive"):
+        loop.run(FOREVER, timeout=0)
+
+
+def test_signal_stops_a_loop(loop):
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            loop.run(FOREVER, timeout=60)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert loop.run({"steps": 3, "x": [1.0]})["y"].tolist() == [4]
+
+
+def test_memory_limit():
+    model = dyntensor.compile(dense(), memory_limit=1 << 20)
+    with pytest.raises(RunError, match=r"cannot allocate .* memory limit of 1048576 bytes"):
+        model.run({"x": random(8192, 8)})
+    kept = [model.run({"x": random(1024, 8)})["y"] for _ in range(8)]
+    assert_same(kept[0], run_dense(random(1024, 8)))
+
+
+def test_more_memory_than_the_machine_has():
+    model = dyntensor.compile(
+        parse_onnx("g (float[n, 1] a, float[1, n] b) => (float[n, n] y) { y = Add(a, b) }")
+    )
+    with pytest.raises(RunError, match="memory limit"):
+        model.run({"a": np.zeros((1 << 21, 1), "f"), "b": np.zeros((1, 1 << 21), "f")})
+
+
+@pytest.mark.parametrize("options", [{"simplify": False}, {"exact_nonfinite": True}])
+def test_options_keep_the_result(options):
+    x = random(7, 8)
+    assert_same(dyntensor.compile(dense(), **options).run({"x": x})["y"], run_dense(x))
+
+
+def test_profile_counts_work():
+    runs = dyntensor.compile(dense(), profile=True).profile({"x": random(100, 8)})
+    assert any("MatMul 'project'" in run.nodes for run in runs)
+    assert 2 * 100 * 8 * 64 <= sum(run.flops for run in runs) <= 3 * 100 * 8 * 64
+    assert sum(run.bytes for run in runs) >= 4 * (100 * 8 + 8 * 64 + 100 * 64)
+    assert all(run.begin_ns <= run.end_ns for run in runs)
+
+
+def test_inference_session(tmp_path):
+    proto = top_k()
+    onnx.helper.set_model_props(proto, {"alphabet": "abc"})
+    options = dyntensor.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = dyntensor.InferenceSession(
+        str(save(proto, tmp_path)), options, providers=["CPUExecutionProvider"]
+    )
+    assert [(arg.name, arg.type, arg.shape) for arg in session.get_inputs()] == [
+        ("x", "tensor(float)", ["n"]),
+        ("k", "tensor(int64)", [1]),
+    ]
+    assert [arg.name for arg in session.get_outputs()] == ["values", "indices"]
+    assert session.get_modelmeta().custom_metadata_map == {"alphabet": "abc"}
+    assert session.model.threads == 1
+    feed = {"x": np.float32([1, 3, 2]), "k": np.int64([1])}
+    assert_same(session.run(None, feed), [np.float32([3]), np.int64([1])])
+    assert_same(session.run(["indices"], feed), [np.int64([1])])
+    with pytest.raises(RunError, match="there is no output 'y'"):
+        session.run(["y"], feed)
+    with pytest.raises(CompileError, match="only the CPUExecutionProvider"):
+        dyntensor.InferenceSession(proto.SerializeToString(), providers=["CUDAExecutionProvider"])
+
+
+def test_onnx_backend():
+    x = random(2, 8)
+    prepared = backend.prepare(dense())
+    for inputs in x, [x], {"x": x}:
+        assert_same(prepared.run(inputs)["y"], run_dense(x))
+    assert_same(backend.run_node(onnx.helper.make_node("Neg", ["a"], ["b"]), [x])[0], -x)
+    assert not backend.supports_device("CUDA")

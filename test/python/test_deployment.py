@@ -1,0 +1,152 @@
+"""Compiled libraries: saving, loading, refusing, and the C API."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import dyntensor
+import numpy as np
+import pytest
+from dyntensor import LoadError, _runtime
+from dyntensor.cli import main
+from programs import WEIGHTS, dense, run_dense, save, top_k
+from support import assert_matches_onnxruntime, assert_same, parse_onnx, random
+
+ROOT = Path(__file__).parents[2]
+CC = os.environ.get("CC") or shutil.which("cc") or "clang-22"
+only_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 CPUs")
+
+
+def build_c(source, output, *flags):
+    warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{dyntensor.get_include()}"]
+    subprocess.run([CC, *warnings, *flags, source, "-o", output, "-ldl"], check=True)
+    return output
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("libraries")
+    dyntensor.compile(dense()).save(folder / "dense.so")
+    dyntensor.compile(top_k()).save(folder / "top_k.so")
+    build_c(ROOT / "examples/run_model.c", folder / "example", "-std=c99")
+    return folder
+
+
+def test_load(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    x = random(3, 8)
+    assert_same(dyntensor.load("dense.so", threads=1).run({"x": x})["y"], run_dense(x))
+
+
+def test_needs_only_system_libraries(folder):
+    needed = re.findall(r"NEEDED.*\[(.*?)\.so", run("readelf", "-d", folder / "dense.so").stdout)
+    assert "libc" in needed
+    assert all(re.fullmatch(r"lib(c|m|gcc_s|stdc\+\+)|ld-linux.*", name) for name in needed)
+
+
+def test_replaced_file_is_another_model(tmp_path):
+    path, x = tmp_path / "model.so", random(3, 8)
+    dyntensor.compile(dense()).save(path)
+    first = dyntensor.load(path)
+    dyntensor.compile(dense(weights=-WEIGHTS)).save(path)
+    assert_same(dyntensor.load(path).run({"x": x})["y"], run_dense(x, -WEIGHTS))
+    first.save(path)
+    assert_same(dyntensor.load(path).run({"x": x})["y"], run_dense(x))
+    del first
+    assert str(path) not in Path("/proc/self/maps").read_text()
+
+
+def test_code_in_many_parts():
+    ops = ["Tanh", "Sigmoid", "Erf", "Exp", "Softmax"] * 2
+    nodes = "".join(f"p{n} = MatMul(v{n}, w{n}) v{n + 1} = {op}(p{n}) " for n, op in enumerate(ops))
+    weights = {f"w{n}": random(30 + n, 31 + n) / 8 for n in range(len(ops))}
+    model = parse_onnx(f"g (float[n, 30] v0) => (float[n, 40] v10) {{ {nodes} }}", **weights)
+
+    assert_matches_onnxruntime(model, [{"v0": random(n, 30)} for n in (1, 19)])
+
+
+def test_refusals(folder, tmp_path):
+    image = (folder / "dense.so").read_bytes()
+    (tmp_path / "future.c").write_text("long dyntensor_model = 99;\n")
+    (tmp_path / "other.c").write_text("long other;\n")
+    for name in "future", "other":
+        build_c(tmp_path / f"{name}.c", tmp_path / f"{name}.so", "-shared", "-fPIC")
+    (tmp_path / "short.so").write_bytes(image[: len(image) // 2])
+    (tmp_path / "risc.so").write_bytes(image[:18] + bytes([243, 0]) + image[20:])
+    save(dense(), tmp_path)
+    for name, message in {
+        "future.so": "has format version 99, but this runtime reads version 1",
+        "other.so": "is not a compiled DynTensor model",
+        "model.onnx": "is not a compiled DynTensor model",
+        "short.so": "is truncated",
+        "risc.so": "was compiled for another architecture",
+        "missing.so": "does not exist",
+        ".": "is not a readable file",
+    }.items():
+        with pytest.raises(LoadError, match=message):
+            dyntensor.load(tmp_path / name)
+        result = run(folder / "example", tmp_path / name)
+        assert result.returncode == 1
+        assert message in result.stderr
+
+
+@only_on_x86
+def test_cpu_that_the_host_lacks(folder, tmp_path):
+    if "+xop" in _runtime.cpu_features():
+        pytest.skip("this is one of the few CPUs with XOP")
+    output = tmp_path / "model.so"
+    assert main(["compile", str(save(dense(), tmp_path)), "-o", str(output), "--cpu=bdver2"]) == 0
+    with pytest.raises(LoadError, match=r"compiled for a CPU with .*xop.*this machine lacks"):
+        dyntensor.load(output)
+    assert "this machine lacks" in run(folder / "example", output).stderr
+
+
+@only_on_x86
+@pytest.mark.parametrize(
+    ("cpu", "needs"),
+    [("x86-64", ""), ("x86-64-v2", "+sse4.2"), ("x86-64-v3", "+avx2"), ("x86-64-v4", "+avx512vl")],
+)
+def test_x86_levels(cpu, needs):
+    if needs not in _runtime.cpu_features():
+        pytest.skip(f"this CPU lacks {needs}")
+    x = random(13, 8)
+    assert_same(dyntensor.compile(dense(), cpu=cpu).run({"x": x})["y"], run_dense(x))
+
+
+@only_on_x86
+def test_aarch64_code_is_generated(tmp_path, capsys):
+    assert main(["inspect", str(save(dense(), tmp_path)), "--cpu=neoverse-n1", "--emit=asm"]) == 0
+    assert re.search(r"fmla\s+v\d+\.4s", capsys.readouterr().out)
+    with pytest.raises(dyntensor.CompileError, match="must be linked on an aarch64 machine"):
+        dyntensor.compile(dense(), cpu="neoverse-n1")
+
+
+def test_c_example(folder):
+    result = run(folder / "example", folder / "dense.so")
+    assert result.returncode == 0, result.stderr
+    first = run_dense(np.ones((1, 8)))[0, 0]
+    assert result.stdout.splitlines() == [
+        f"size {size}: y is {size}x64, and starts with {first:.3f}" for size in (1, 7, 100)
+    ]
+
+
+@pytest.mark.parametrize("language", [["-std=c11"], ["-xc++", "-std=c++20"]], ids=["C", "C++"])
+def test_c_api(folder, tmp_path, language):
+    program = build_c(Path(__file__).with_name("c_api.c"), tmp_path / "test", *language)
+    result = run(program, folder / "dense.so", folder / "top_k.so")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_dask_example():
+    pytest.importorskip("distributed")
+    result = run(sys.executable, ROOT / "examples/dask_batch.py")
+    assert result.returncode == 0, result.stderr
+    assert "16 of 16 batches match NumPy; 0 workers loaded the compiler" in result.stdout
