@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Codegen/Passes.h"
+#include "DynTensor/Dialect/RT/RTOps.h"
 #include "Kernel.h"
 #include "VectorCost.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -138,6 +139,10 @@ private:
   static std::optional<double> getCopiedCost(Operation *read, Kernel kernel,
                                              Access access) {
     if (access.kind != Access::Kind::Transposed)
+      return std::nullopt;
+    // A cache that grows in a loop is read for few rows, and anew in each step.
+    if (auto call = read->getOperand(0).getDefiningOp<dynrt::CallOp>();
+        call && call.getCallee() == "extend")
       return std::nullopt;
     // A kernel without loops transposes as it loads.
     if (kernel.getBody().getOps<scf::ForOp>().empty() &&

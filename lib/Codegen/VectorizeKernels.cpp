@@ -8,6 +8,7 @@
 
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
+#include "IndexBuilder.h"
 #include "SkipPadding.h"
 #include "TileEmitter.h"
 #include "VectorBuilder.h"
@@ -50,88 +51,54 @@ public:
     Value columns = getSize(schedule.columnAxis);
     Value columnBlocks =
         schedule.columnsPerTask
-            ? ceilDivide(columns, index(schedule.columnsPerTask))
-            : index(1);
+            ? math.ceilDivide(columns, math.constant(schedule.columnsPerTask))
+            : math.constant(1);
     SmallVector<unsigned> outerAxes;
     Value otherTasks = columnBlocks;
     for (unsigned axis : llvm::seq(loop.getNumLoops())) {
       if (axis == schedule.rowAxis || axis == schedule.columnAxis)
         continue;
       outerAxes.push_back(axis);
-      otherTasks = multiply(otherTasks, getSize(axis));
+      otherTasks = math.multiply(otherTasks, getSize(axis));
     }
-    Value height = index(schedule.heights.front());
-    Value tileRows = ceilDivide(rows, height);
+    Value height = math.constant(schedule.heights.front());
+    Value tileRows = math.ceilDivide(rows, height);
     Value rowBlocks = countRowBlocks(tileRows, otherTasks, parts);
 
     auto [firstTask, endTask] =
-        getShare(multiply(otherTasks, rowBlocks), part, parts);
-    repeat(firstTask, endTask, 1, [&](Value task) {
-      auto takeDigit = [&](Value base) {
-        Value digit = builder.createOrFold<arith::RemUIOp>(task, base);
-        task = builder.createOrFold<arith::DivUIOp>(task, base);
-        return digit;
-      };
-      firstColumn =
-          multiply(takeDigit(columnBlocks), index(schedule.columnsPerTask));
-      endColumn = schedule.columnsPerTask
-                      ? minimum(addIndices(builder, firstColumn,
-                                           index(schedule.columnsPerTask)),
-                                columns)
-                      : columns;
+        math.getShare(math.multiply(otherTasks, rowBlocks), part, parts);
+    math.repeat(firstTask, endTask, math.constant(1), [&](Value task) {
+      auto takeDigit = [&](Value base) { return math.takeDigit(task, base); };
+      firstColumn = math.multiply(takeDigit(columnBlocks),
+                                  math.constant(schedule.columnsPerTask));
+      endColumn =
+          schedule.columnsPerTask
+              ? math.minimum(addIndices(builder, firstColumn,
+                                        math.constant(schedule.columnsPerTask)),
+                             columns)
+              : columns;
       auto [firstTile, endTile] =
-          getShare(tileRows, takeDigit(rowBlocks), rowBlocks);
+          math.getShare(tileRows, takeDigit(rowBlocks), rowBlocks);
       for (unsigned axis : llvm::reverse(outerAxes))
         outerIndices.map(loop.getBody()->getArgument(axis),
                          takeDigit(getSize(axis)));
-      buildRows(multiply(firstTile, height),
-                minimum(multiply(endTile, height), rows));
+      buildRows(math.multiply(firstTile, height),
+                math.minimum(math.multiply(endTile, height), rows));
     });
   }
 
 private:
-  Value index(int64_t value) { return buildIndex(builder, value); }
-  Value multiply(Value lhs, Value rhs) {
-    return builder.createOrFold<arith::MulIOp>(lhs, rhs);
-  }
-  Value minimum(Value lhs, Value rhs) {
-    return builder.createOrFold<arith::MinUIOp>(lhs, rhs);
-  }
-  Value ceilDivide(Value lhs, Value rhs) {
-    Value raised =
-        addIndices(builder, addIndices(builder, lhs, rhs), index(-1));
-    return builder.createOrFold<arith::DivUIOp>(raised, rhs);
-  }
   Value getSize(std::optional<unsigned> axis) {
-    return axis ? loop.getUpperBound()[*axis] : index(1);
+    return axis ? loop.getUpperBound()[*axis] : math.constant(1);
   }
   Value getIndex(std::optional<unsigned> axis) {
     return axis ? loop.getBody()->getArgument(*axis) : Value();
   }
 
-  std::pair<Value, Value> getShare(Value count, Value share, Value shares) {
-    auto getStart = [&](Value which) {
-      return builder.createOrFold<arith::DivUIOp>(multiply(count, which),
-                                                  shares);
-    };
-    Value start = getStart(share);
-    return {start, getStart(addIndices(builder, share, index(1)))};
-  }
-
   /// Returns the end of the last whole step from `begin` towards `end`.
   Value roundDown(Value begin, Value end, int64_t step) {
-    Value rest = builder.createOrFold<arith::RemUIOp>(
-        builder.createOrFold<arith::SubIOp>(end, begin), index(step));
-    return builder.createOrFold<arith::SubIOp>(end, rest);
-  }
-
-  void repeat(Value begin, Value end, int64_t step,
-              function_ref<void(Value)> body) {
-    buildFor(builder, begin, end, index(step), {},
-             [&](Value position, ValueRange) {
-               body(position);
-               return SmallVector<Value>();
-             });
+    Value length = math.subtract(end, begin);
+    return math.subtract(end, math.remainder(length, math.constant(step)));
   }
 
   /// Rows are split evenly among the parts, unless other axes give tasks
@@ -139,23 +106,25 @@ private:
   Value countRowBlocks(Value tileRows, Value otherTasks, Value parts) {
     if (isOneInteger(tileRows))
       return tileRows;
-    Value blocks = schedule.tileRowsPerTask
-                       ? ceilDivide(tileRows, index(schedule.tileRowsPerTask))
-                       : index(1);
-    Value areFew = arith::CmpIOp::create(builder, arith::CmpIPredicate::ult,
-                                         multiply(otherTasks, blocks),
-                                         multiply(parts, index(kTasksPerPart)));
-    return minimum(arith::SelectOp::create(
-                       builder, areFew,
-                       multiply(ceilDivide(blocks, parts), parts), blocks),
-                   tileRows);
+    Value blocks =
+        schedule.tileRowsPerTask
+            ? math.ceilDivide(tileRows, math.constant(schedule.tileRowsPerTask))
+            : math.constant(1);
+    Value areFew = arith::CmpIOp::create(
+        builder, arith::CmpIPredicate::ult, math.multiply(otherTasks, blocks),
+        math.multiply(parts, math.constant(kTasksPerPart)));
+    return math.minimum(
+        arith::SelectOp::create(
+            builder, areFew,
+            math.multiply(math.ceilDivide(blocks, parts), parts), blocks),
+        tileRows);
   }
 
   void buildRows(Value begin, Value end) {
     for (int64_t height : schedule.heights) {
       Value middle = roundDown(begin, end, height);
-      repeat(begin, middle, height,
-             [&](Value firstRow) { buildTiles(firstRow, height); });
+      math.repeat(begin, middle, math.constant(height),
+                  [&](Value firstRow) { buildTiles(firstRow, height); });
       begin = middle;
     }
   }
@@ -182,16 +151,17 @@ private:
     if (schedule.columnsPerTask == step)
       return buildTile(firstColumn, isRagged);
     if (!isRagged || schedule.masksAllTiles)
-      return repeat(firstColumn, endColumn, step,
-                    [&](Value column) { buildTile(column, isRagged); });
+      return math.repeat(firstColumn, endColumn, math.constant(step),
+                         [&](Value column) { buildTile(column, isRagged); });
     Value middle = roundDown(firstColumn, endColumn, step);
-    repeat(firstColumn, middle, step,
-           [&](Value column) { buildTile(column, /*isMasked=*/false); });
-    repeat(middle, endColumn, step,
-           [&](Value column) { buildTile(column, /*isMasked=*/true); });
+    math.repeat(firstColumn, middle, math.constant(step),
+                [&](Value column) { buildTile(column, /*isMasked=*/false); });
+    math.repeat(middle, endColumn, math.constant(step),
+                [&](Value column) { buildTile(column, /*isMasked=*/true); });
   }
 
   ImplicitLocOpBuilder builder;
+  IndexBuilder math{builder};
   const Target &target;
   scf::ParallelOp loop;
   Schedule schedule;
@@ -211,16 +181,20 @@ struct VectorizeKernelsPass final
 
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    if (!function->hasAttr(dynrt::kKernelAttrName) ||
-        function.getOps<scf::ParallelOp>().empty())
+    if (!function->hasAttr(dynrt::kKernelAttrName))
       return markAllAnalysesPreserved();
     // Casts of signedness meet and vanish. Canonicalization would also remove a
     // loop of one step, and with it the form of a kernel.
     (void)applyPatternsGreedily(function, FrozenRewritePatternSet());
-    scf::ParallelOp loop = *function.getOps<scf::ParallelOp>().begin();
-    ValueRange share = function.getArguments().take_back(2);
-    LoopNestBuilder(loop, target).build(share[0], share[1]);
-    loop.erase();
+    function.walk([&](scf::ParallelOp loop) {
+      SmallVector<Value> share(function.getArguments().take_back(2));
+      // The loops around the stages of a chain have shared out the work.
+      if (ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+          loop->getParentOp() != function)
+        share = {buildIndex(builder, 0), buildIndex(builder, 1)};
+      LoopNestBuilder(loop, target).build(share[0], share[1]);
+      loop.erase();
+    });
   }
 
   Target target;

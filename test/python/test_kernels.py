@@ -97,6 +97,21 @@ def test_grouped_and_transposed_convolutions(cpu):
     assert_matches_onnxruntime(model, images(24, sizes), cpu=cpu, threads=2)
 
 
+def test_attention_in_bands(cpu):
+    model = parse_onnx(
+        """g (float[2, 3, s, 24] q, float[2, 3, t, 24] k) => (float[2, s, 3, 24] y) {
+            turned = Transpose<perm = [0, 1, 3, 2]>(k)
+            scores = MatMul(q, turned)
+            shares = Softmax(scores)
+            mixed = MatMul(shares, k)
+            y = Transpose<perm = [0, 2, 1, 3]>(mixed)
+        }"""
+    )
+    sizes = [(1, 1), (0, 4), (4, 0), (1, 700), (7, 13), (131, 67), (53, 1500)]
+    inputs = [{"q": random(2, 3, s, 24), "k": random(2, 3, t, 24, seed=1)} for s, t in sizes]
+    assert_matches_onnxruntime(model, inputs, atol=5e-5, cpu=cpu, threads=3)
+
+
 def test_row_reductions(cpu):
     model = parse_onnx(
         """g (float[m, n] x) => (float[m, n] rows, float[m, n] columns, float[m, n] centered) {

@@ -69,7 +69,11 @@ def OutlineKernelsPass : Pass<"dyn-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Moves each kernel into a function on flat buffers, and launches it";
   let description = [{
     The function is one `scf.parallel`, with axes merged where all reads allow.
-    Identical kernels share a function, since tensors and sizes are arguments.
+    Kernels that pass rows from one to the next, such as an attention or a
+    depthwise and a pointwise convolution, share a function that runs them on one
+    band of rows at a time.
+
+    Identical functions are merged, since tensors and sizes are arguments.
   }];
   let dependentDialects = [
     "::mlir::dynrt::RTDialect", "::mlir::memref::MemRefDialect",
