@@ -26,4 +26,4 @@ set_target_properties(DynONNXSchema PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 dyn_library(DynImport ${sources} ${CMAKE_CURRENT_BINARY_DIR}/Schemas.inc
-  LINKS DynDialect DynRTDialect DynONNXSchema)
+  LINKS DynDialect DynONNXSchema)

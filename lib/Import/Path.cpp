@@ -8,7 +8,6 @@
 
 #include "Path.h"
 
-#include "DynTensor/Dialect/RT/RTOps.h"
 #include "ValueType.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -20,12 +19,6 @@ using namespace mlir::dyn::onnx;
 
 /// The longest integer tensor that is taken for a shape, axes or the like.
 static constexpr int64_t kMaxSteeringElements = 2 * kMaxOpenRank;
-
-void onnx::buildAssertion(TensorBuilder &builder, Value condition,
-                          const Twine &message, ValueRange values) {
-  builder.getContext()->loadDialect<dynrt::RTDialect>();
-  dynrt::CheckOp::create(builder, condition, message.str(), values);
-}
 
 Path::Path(Path &parent, Fork &owner)
     : builder(parent.builder), parent(&parent), owner(&owner) {
@@ -138,10 +131,10 @@ static void excludeDeadArms(TensorBuilder builder, const Fork &fork) {
     if (!arm->error)
       continue;
     builder.setLoc(arm->error->getLoc());
-    buildAssertion(
+    AssertOp::create(
         builder,
         compareSelector(builder, fork, arith::CmpIPredicate::ne, value),
-        llvm::join(llvm::split(arm->error->what(), "{}"), "{ }"));
+        llvm::join(llvm::split(arm->error->what(), "{}"), "{ }"), ValueRange());
   }
 }
 

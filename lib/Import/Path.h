@@ -23,10 +23,6 @@ public:
   using ImportError::ImportError;
 };
 
-/// Builds a run-time check, whose message has a value in place of each `{}`.
-void buildAssertion(TensorBuilder &builder, Value condition,
-                    const Twine &message, ValueRange values = {});
-
 class Path;
 
 /// A branch on the value of an integer. Its arms are built apart from the

@@ -40,8 +40,8 @@ void Node::require(Value condition, const Twine &message, ValueRange values) {
     return;
   std::optional<int64_t> constant = getConstantIntValue(condition);
   if (!constant)
-    return buildAssertion(*this, condition, message, values);
-  if (*constant != 0)
+    AssertOp::create(*this, condition, message.str(), values);
+  if (constant != 0)
     return;
   std::string text = message.str();
   for (Value value : values) {
