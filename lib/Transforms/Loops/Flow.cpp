@@ -151,8 +151,8 @@ ArrayLength dyn::traceLength(Value array, Region &scope) {
 bool dyn::isUnobservable(Operation *op) {
   auto visit = [](Operation *nested) {
     bool mayNotEnd = isa<scf::WhileOp, CallOpInterface>(nested);
-    bool hasNoEffect =
-        isa<scf::ForOp, scf::IfOp>(nested) || isMemoryEffectFree(nested);
+    bool hasNoEffect = isa<AssertOp, scf::ForOp, scf::IfOp>(nested) ||
+                       isMemoryEffectFree(nested);
     return WalkResult(success(hasNoEffect && !mayNotEnd));
   };
   return !op->walk(visit).wasInterrupted();
