@@ -15,7 +15,9 @@
 
 using namespace dyntensor;
 
-/// Scalar operations that outweigh handing a part to another thread.
+/// Scalar operations that outweigh handing work to another thread.
+static constexpr int64_t kWorkPerThread = int64_t(1) << 15;
+/// The least work in each of a thread's parts, if it has several.
 static constexpr int64_t kWorkPerPart = int64_t(1) << 17;
 /// More parts than threads let the others make up for one that is held up.
 static constexpr int64_t kPartsPerThread = 4;
@@ -179,11 +181,12 @@ DYNRT_API void dynrt_fail(const char *site, const char *format, int64_t count,
 DYNRT_API void dynrt_launch(Kernel kernel, const void *closure, int64_t work) {
   if (work == 0)
     return;
-  if (work >= 2 * kWorkPerPart) {
+  if (work >= 2 * kWorkPerThread) {
     const Host &host = Context::getCurrent().getHost();
     int64_t rounds =
         std::min(work / kWorkPerPart / host.threads, kPartsPerThread);
-    int64_t parts = rounds ? rounds * host.threads : work / kWorkPerPart;
+    int64_t parts = rounds ? rounds * host.threads
+                           : std::min(work / kWorkPerThread, host.threads);
     if (host.threads > 1)
       return host.runParallel(host.state, kernel, closure, parts);
   }
