@@ -7,7 +7,7 @@ add_library(DynSignature STATIC Signature.cpp)
 # The side that loads and runs models.
 find_package(Threads REQUIRED)
 add_library(DynHostObjects OBJECT
-  Call.cpp CPUFeatures.cpp Limits.cpp MemoryPool.cpp Model.cpp ThreadPool.cpp)
+  Arena.cpp Call.cpp CPUFeatures.cpp Limits.cpp MemoryPool.cpp Model.cpp ThreadPool.cpp)
 add_library(DynRuntime STATIC Library.cpp)
 target_link_libraries(DynRuntime PRIVATE DynHostObjects PUBLIC DynSignature Threads::Threads ${CMAKE_DL_LIBS})
 

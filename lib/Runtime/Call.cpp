@@ -84,9 +84,7 @@ Block Call::allocate(size_t bytes) noexcept {
   isOverLimit = bytes > limit || heldBytes > limit - bytes;
   if (isOverLimit)
     return {};
-  // Slack counts as held, so it may use only a small part of the limit.
-  bool isTight = heldBytes + MemoryPool::kMaxSlack * bytes > limit / 8;
-  Block block = memory->allocate(bytes, isTight);
+  Block block = memory->allocate(bytes);
   heldBytes += block.address ? block.bytes : 0;
   return block;
 }

@@ -26,11 +26,17 @@ static constexpr unsigned getSizeClass(size_t bytes) {
   return 4 * shift + (last >> shift) - 3;
 }
 
-/// From here on, blocks are worth sharing among sizes.
-static constexpr unsigned kFirstLargeClass = getSizeClass(size_t(64) << 10);
-
-/// A large request takes a block of up to 4 times its size.
-static constexpr unsigned kClassesOfSlack = 8;
+/// Larger blocks come from the arena, unless a sanitizer is to watch them.
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define DYNTENSOR_WATCHES_BLOCKS
+#endif
+#endif
+#ifdef DYNTENSOR_WATCHES_BLOCKS
+static constexpr size_t kMaxSmallBytes = SIZE_MAX;
+#else
+static constexpr size_t kMaxSmallBytes = size_t(64) << 10;
+#endif
 
 /// Pools share a fixed set of locks, all of which `fork` takes, so that a child
 /// never inherits one that another thread holds.
@@ -72,43 +78,33 @@ void *MemoryPool::pop(unsigned sizeClass) {
 }
 
 void MemoryPool::freeAll() {
+  arena.trim();
   for (unsigned sizeClass = 0; sizeClass < kClassCount; ++sizeClass)
     while (void *address = pop(sizeClass))
       std::free(address);
 }
 
-Block MemoryPool::allocate(size_t bytes, bool isTight) noexcept {
+Block MemoryPool::allocate(size_t bytes) noexcept {
   if (bytes > getClassBytes(kClassCount - 1))
     return {};
-  unsigned wanted = getSizeClass(bytes);
   std::lock_guard<std::mutex> lock(mutex);
-  unsigned slack = wanted >= kFirstLargeClass ? kClassesOfSlack : 0;
-  unsigned last = std::min(wanted + (isTight ? 0 : slack), kClassCount - 1);
-  for (unsigned sizeClass = wanted; sizeClass <= last; ++sizeClass)
-    if (void *address = pop(sizeClass))
-      return {address, getClassBytes(sizeClass)};
-
-  // The new block can do the work of a slightly smaller one, which may go.
-  for (unsigned sizeClass = wanted - 1;
-       sizeClass >= std::max(wanted - slack, kFirstLargeClass); --sizeClass) {
-    if (void *address = pop(sizeClass)) {
-      std::free(address);
-      break;
-    }
-  }
-  bytes = getClassBytes(wanted);
-  void *address = std::aligned_alloc(kBlockAlignment, bytes);
-  if (!address) {
-    freeAll();
-    address = std::aligned_alloc(kBlockAlignment, bytes);
-  }
-  return {address, bytes};
+  if (bytes > kMaxSmallBytes)
+    return arena.allocate(bytes);
+  unsigned sizeClass = getSizeClass(bytes);
+  bytes = getClassBytes(sizeClass);
+  void *address = pop(sizeClass);
+  return {address ? address : std::aligned_alloc(kBlockAlignment, bytes),
+          bytes};
 }
 
 void MemoryPool::release(Block block) noexcept {
   std::lock_guard<std::mutex> lock(mutex);
+  if (block.bytes > kMaxSmallBytes) {
+    arena.release(block);
+  } else {
+    FreeBlock *&head = freeBlocks[getSizeClass(block.bytes)];
+    head = new (block.address) FreeBlock{head};
+  }
   if (isClosed)
-    return std::free(block.address);
-  FreeBlock *&head = freeBlocks[getSizeClass(block.bytes)];
-  head = new (block.address) FreeBlock{head};
+    freeAll();
 }
