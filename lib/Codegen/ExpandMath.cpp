@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Codegen/Passes.h"
+#include "VectorBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -24,6 +25,9 @@ namespace mlir::dyn {
 using namespace mlir;
 using namespace mlir::dyn;
 using arith::CmpFPredicate;
+
+/// Marks an op that stays a call of the C library.
+static constexpr llvm::StringLiteral kExactAttrName = "dynrt.exact";
 
 namespace {
 /// Builds arithmetic on f32 scalars or vectors.
@@ -46,14 +50,7 @@ public:
     Value twice = polynomial(rest, {0.0165805686F, 0.0837962032F, 0.333352744F,
                                     0.999982954F, 1.99999940F, 2});
 
-    Type integer = builder.getI32Type();
-    if (auto vector = dyn_cast<VectorType>(x.getType()))
-      integer = vector.clone(integer);
-    Value bits = arith::ShLIOp::create(
-        builder, arith::BitcastOp::create(builder, integer, rounded),
-        createScalarOrSplatConstant(builder, builder.getLoc(), integer, 23));
-    return arith::MulFOp::create(
-        builder, twice, arith::BitcastOp::create(builder, x.getType(), bits));
+    return arith::MulFOp::create(builder, twice, shiftBits(rounded, 23));
   }
 
   /// The relative error is below 5e-7.
@@ -74,7 +71,76 @@ public:
     return clamp(arith::SelectOp::create(builder, saturates, x, ratio), -1, 1);
   }
 
+  Value sin() { return sine(/*isCosine=*/false); }
+  Value cos() { return sine(/*isCosine=*/true); }
+
 private:
+  /// The relative error is below 3e-7. Huge arguments go to the C library.
+  Value sine(bool isCosine) {
+    constexpr float kLimit = 1e6F;
+    Value isHuge = arith::CmpFOp::create(builder, CmpFPredicate::OGT,
+                                         math::AbsFOp::create(builder, x),
+                                         constant(kLimit));
+    Value hasHuge =
+        isa<VectorType>(x.getType()) ? buildAny(builder, isHuge) : isHuge;
+    Value result = reducedSine(isCosine);
+    auto callLibrary = [&] {
+      Operation *exact = isCosine
+                             ? math::CosOp::create(builder, x).getOperation()
+                             : math::SinOp::create(builder, x);
+      exact->setAttr(kExactAttrName, builder.getUnitAttr());
+      return SmallVector<Value>{arith::SelectOp::create(
+          builder, isHuge, exact->getResult(0), result)};
+    };
+    return buildIf(builder, hasHuge, x.getType(), callLibrary,
+                   [&] { return SmallVector<Value>{result}; })
+        .front();
+  }
+
+  Value reducedSine(bool isCosine) {
+    // Adding this rounds to an integer, whose parity is then the lowest bit.
+    constexpr float kRounder = 0x1.8p23F;
+    constexpr double kPiHigh = 0x1.921fb544p1;
+    constexpr double kPiLow = 0x1.0b4611a626331p-33;
+    Value phase = constant(isCosine ? 0.5F : 0);
+    Value turns = multiplyAdd(x, constant(llvm::numbers::inv_pif), phase);
+    Value rounded = arith::AddFOp::create(builder, turns, constant(kRounder));
+    turns = arith::SubFOp::create(
+        builder, arith::SubFOp::create(builder, rounded, constant(kRounder)),
+        phase);
+
+    Type wide = getShapedLike(builder.getF64Type());
+    Value rest = arith::ExtFOp::create(builder, wide, x);
+    turns = arith::ExtFOp::create(builder, wide, turns);
+    for (double part : {kPiHigh, kPiLow})
+      rest = multiplyAdd(turns,
+                         createScalarOrSplatConstant(builder, builder.getLoc(),
+                                                     wide, APFloat(-part)),
+                         rest);
+    rest = arith::TruncFOp::create(builder, x.getType(), rest);
+    Value series =
+        polynomial(arith::MulFOp::create(builder, rest, rest),
+                   {1 / 6227020800.0F, -1 / 39916800.0F, 1.0F / 362880,
+                    -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1});
+    Value sign =
+        math::CopySignOp::create(builder, constant(1), shiftBits(rounded, 31));
+    return arith::MulFOp::create(
+        builder, arith::MulFOp::create(builder, rest, sign), series);
+  }
+
+  Type getShapedLike(Type element) const {
+    auto vector = dyn_cast<VectorType>(x.getType());
+    return vector ? vector.clone(element) : element;
+  }
+
+  Value shiftBits(Value value, int64_t count) {
+    Type integer = getShapedLike(builder.getI32Type());
+    Value bits = arith::ShLIOp::create(
+        builder, arith::BitcastOp::create(builder, integer, value),
+        createScalarOrSplatConstant(builder, builder.getLoc(), integer, count));
+    return arith::BitcastOp::create(builder, x.getType(), bits);
+  }
+
   Value constant(float value) {
     return createScalarOrSplatConstant(builder, builder.getLoc(), x.getType(),
                                        APFloat(value));
@@ -117,8 +183,8 @@ private:
 template <typename OpT, Value (Approximation::*Build)()>
 static LogicalResult approximate(OpT op, PatternRewriter &rewriter) {
   if (!getElementTypeOrSelf(op.getType()).isF32() ||
-      isa<TensorType>(op.getType()))
-    return rewriter.notifyMatchFailure(op, "not an f32 scalar or vector");
+      isa<TensorType>(op.getType()) || op->hasAttr(kExactAttrName))
+    return rewriter.notifyMatchFailure(op, "no f32 approximation is wanted");
   rewriter.replaceOp(op, (Approximation(rewriter, op.getOperand()).*Build)());
   return success();
 }
@@ -146,10 +212,13 @@ struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
     RewritePatternSet set(context);
     set.add(approximate<math::ExpOp, &Approximation::exp>);
     set.add(approximate<math::ErfOp, &Approximation::erf>);
+    set.add(approximate<math::SinOp, &Approximation::sin>);
+    set.add(approximate<math::CosOp, &Approximation::cos>);
     set.add(expandExtreme<arith::MaximumFOp, CmpFPredicate::OLT>);
     set.add(expandExtreme<arith::MinimumFOp, CmpFPredicate::OGT>);
     populateMathPolynomialApproximationPatterns(set, [](StringRef name) {
       return name == math::LogOp::getOperationName() ||
+             name == math::Log1pOp::getOperationName() ||
              name == math::TanhOp::getOperationName();
     });
 

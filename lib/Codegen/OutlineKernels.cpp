@@ -45,6 +45,17 @@ static Value convertStorage(ImplicitLocOpBuilder &builder, Value value,
   return UnrealizedConversionCastOp::create(builder, type, value).getResult(0);
 }
 
+/// A float with many digits is likely a trained parameter. As an argument, it
+/// lets kernels that differ in nothing else share their code.
+static bool isWorthInlining(Value value) {
+  APFloat real(0.0);
+  if (!matchPattern(value, m_ConstantFloat(&real)))
+    return matchPattern(value, m_Constant());
+  bool hasManyDigits = false;
+  real.convert(APFloat::BFloat(), APFloat::rmNearestTiesToEven, &hasManyDigits);
+  return !hasManyDigits;
+}
+
 static Location getLocation(const Chain &chain) {
   return FusedLoc::get(chain.back().kernel->getContext(),
                        llvm::map_to_vector(chain, [](const Stage &stage) {
@@ -165,7 +176,7 @@ private:
                    "a kernel may use tensors only through tensor.extract, and "
                    "otherwise scalars, but this one uses ")
                << type;
-      Value inner = matchPattern(value, m_Constant())
+      Value inner = isWorthInlining(value)
                         ? builder.clone(*value.getDefiningOp())->getResult(0)
                         : capture(value, type);
       replaceAllUsesInRegionWith(value, inner, function.getBody());

@@ -92,7 +92,9 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createCSEPass());
   functions.addPass(createVectorizeKernelsPass({options.features}));
-  addLoopLowering(functions);
+  if (options.checkBounds)
+    manager.addPass(createCheckBoundsPass());
+  addLoopLowering(manager.nest<func::FuncOp>());
   manager.addPass(createConvertRuntimeToLLVMPass());
   manager.addPass(createReconcileUnrealizedCastsPass());
 }

@@ -177,6 +177,19 @@ def test_transcendental_functions_over_all_magnitudes(cpu):
     assert_matches_onnxruntime(model, [{"x": x}], rtol=2e-6, atol=1e-37, cpu=cpu)
 
 
+def test_sine_and_cosine_over_all_magnitudes(cpu):
+    model = parse_onnx(
+        "g (float[n] x) => (float[n] sin, float[n] cos) { sin = Sin(x) cos = Cos(x) }"
+    )
+    quarters = np.pi / 2 * np.concatenate([np.arange(2000), np.arange(600_000, 640_000)])
+    magnitudes = np.concatenate([np.logspace(-30, 30, 6001), np.linspace(0, 1e6, 99991), quarters])
+    x = np.concatenate([magnitudes, -magnitudes, [np.nan, np.inf]]).astype(np.float32)
+    outputs = dyntensor.compile(model, cpu=cpu).run({"x": x})
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(outputs["sin"], np.sin(x, dtype=np.float64), rtol=4e-7)
+        np.testing.assert_allclose(outputs["cos"], np.cos(x, dtype=np.float64), rtol=4e-7)
+
+
 def winograd_model(channels, features):
     return parse_onnx(
         f"""g (float[n, {channels}, h, w] x) => (float[n, {channels}, a, b] y) {{

@@ -91,6 +91,16 @@ def VectorizeKernelsPass : Codegen_TargetPass<"dyn-vectorize-kernels", "::mlir::
   let dependentDialects = ["::mlir::vector::VectorDialect"];
 }
 
+def CheckBoundsPass : Pass<"dyn-check-bounds", "::mlir::ModuleOp"> {
+  let summary = "Makes vectorised kernels trap on an access outside their tensors";
+  let description = [{
+    No input can cause such an access, so this is for testing the compiler.
+  }];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
 def ExpandMathPass : Pass<"dyn-expand-math", "::mlir::func::FuncOp"> {
   let summary = "Replaces f32 transcendental functions by polynomials";
   let description = [{
@@ -98,7 +108,8 @@ def ExpandMathPass : Pass<"dyn-expand-math", "::mlir::func::FuncOp"> {
     The rest end up as calls to the C library.
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::vector::VectorDialect"
+    "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"
   ];
 }
 

@@ -24,6 +24,10 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
   Option<bool> simplify{
       *this, "simplify", llvm::cl::init(true),
       llvm::cl::desc("Run the rewrites from dyn to dyn before lowering")};
+  Option<bool> checkBounds{
+      *this, "check-bounds", llvm::cl::init(false),
+      llvm::cl::desc(
+          "Trap if a kernel leaves its tensors, to test the compiler")};
   Option<bool> exactNonFinite{
       *this, "exact-nonfinite", llvm::cl::init(false),
       llvm::cl::desc("Do without rewrites that spread a NaN or an infinity to "
