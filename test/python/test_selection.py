@@ -103,3 +103,10 @@ def test_non_max_suppression():
     ]
     model = assert_matches_onnxruntime(fan_out(inputs, nodes), sets)
     assert_fails(model, "IoU threshold", **{**sets[0], "iou": np.float32([1.5])})
+
+
+@pytest.mark.parametrize("opset", [11, 13])
+def test_hardmax(opset):
+    model = fan_out("float[?, ?, ?] x", ["Hardmax(x)", "Hardmax<axis=1>(x)"], opset)
+    shapes = [(3, 4, 5), (1, 1, 1), (2, 0, 3)]
+    assert_matches_onnxruntime(model, [{"x": random(*shape).round()} for shape in shapes])

@@ -4,7 +4,8 @@ import dyntensor
 import numpy as np
 import pytest
 from fanout import assert_fails, fan_out
-from support import assert_matches_onnxruntime, random
+from onnx.reference import ReferenceEvaluator
+from support import assert_matches_onnxruntime, assert_same, random
 
 IMAGE = "float[?, 4, ?, ?] x"
 IMAGES = [{"x": random(*shape)} for shape in [(2, 4, 7, 10), (1, 4, 5, 5)]]
@@ -79,3 +80,33 @@ def test_max_pool_indices_take_the_first_of_equals():
         "b, j = MaxPool<kernel_shape=[2, 2], dilations=[2, 1], storage_order=1>(x)",
     ]
     assert_matches_onnxruntime(fan_out(IMAGE, nodes), [{"x": s["x"].round()} for s in IMAGES])
+
+
+def test_max_unpool_puts_the_maxima_back():
+    window = "kernel_shape=[2, 2], strides=[2, 2]"
+    overlapping = "kernel_shape=[3, 4], strides=[2, 3]"
+    nodes = [
+        f"a, i = MaxPool<{window}>(x)",
+        "shape = Shape(x)",
+        f"b, j = MaxPool<{overlapping}>(x)",
+        f"MaxUnpool<{overlapping}>(b, j)",
+        f"MaxUnpool<{window}>(a, i, shape)",
+    ]
+    assert_matches_onnxruntime(fan_out(IMAGE, nodes, opset=19), IMAGES[:1])
+
+
+def test_deform_conv():
+    inputs = ", ".join(f"float[?, ?, ?, ?] {name}" for name in ("x", "w", "offsets", "mask"))
+    node = (
+        "DeformConv<group=2, offset_group=2, strides=[2, 1], dilations=[1, 2], pads=[1, 0, 1, 1]>"
+    )
+    model = fan_out(inputs, [f"{node}(x, w, offsets, b, mask)"], b=random(6))
+    given = {
+        "x": random(2, 4, 5, 4),
+        "w": random(6, 2, 3, 2),
+        "offsets": random(2, 24, 3, 3) * 2,
+        "mask": random(2, 12, 3, 3),
+    }
+    compiled = dyntensor.compile(model)
+    assert_same(compiled.run(given)["y0"], ReferenceEvaluator(model).run(None, given)[0])
+    assert_fails(compiled, "needs offsets of shape", **{**given, "offsets": random(2, 24, 1, 9)})

@@ -257,6 +257,30 @@ private:
                                           x);
   }
 
+  /// `math.erf` has no lowering for f64. All terms of this series have one
+  /// sign, so that nothing cancels: `erf(x) = 2 / sqrt(pi) * exp(-x^2) *
+  /// sum(2^n * x^(2n + 1) / (2n + 1)!!)`.
+  Value erf(Value x) {
+    if (!type.isF64())
+      return builder.make<math::ErfOp>(x);
+    constexpr double kSaturation = 6;
+    constexpr int kTerms = 100;
+    Value one = constant(1);
+    Value square = multiply(x, x);
+    Value series = one;
+    for (int term = kTerms; term > 0; --term)
+      series = add(
+          multiply(series, multiply(square, constant(2.0 / (2 * term + 1)))),
+          one);
+    Value decay = builder.make<math::ExpOp>(negate(square));
+    Value result =
+        multiply(multiply(series, decay),
+                 multiply(x, constant(2 * llvm::numbers::inv_sqrtpi)));
+    return choose(compare(Predicate::Greater, square,
+                          constant(kSaturation * kSaturation)),
+                  builder.make<math::CopySignOp>(one, x), result);
+  }
+
   Value buildUnary(Operation *op, Value x) {
     return TypeSwitch<Operation *, Value>(op)
         .Case([&](AbsOp) {
@@ -278,7 +302,7 @@ private:
         .Case([&](LogOp) { return builder.make<math::LogOp>(x); })
         .Case([&](SigmoidOp) { return sigmoid(x); })
         .Case([&](TanhOp) { return builder.make<math::TanhOp>(x); })
-        .Case([&](ErfOp) { return builder.make<math::ErfOp>(x); })
+        .Case([&](ErfOp) { return erf(x); })
         .Case([&](SinOp) { return builder.make<math::SinOp>(x); })
         .Case([&](CosOp) { return builder.make<math::CosOp>(x); })
         .Case([&](TanOp) { return builder.make<math::TanOp>(x); })

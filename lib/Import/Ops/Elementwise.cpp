@@ -66,7 +66,7 @@ static Value importBitCast(Node &node) {
 static Value importBitShift(Node &node) {
   StringRef direction = node.getString("direction");
   if (direction != "LEFT" && direction != "RIGHT")
-    node.fail("direction cannot be '" + direction + "'");
+    node.refuse("direction cannot be '" + direction + "'");
   return direction == "LEFT" ? importBinary<ShiftLeftOp>(node)
                              : importBinary<ShiftRightOp>(node);
 }

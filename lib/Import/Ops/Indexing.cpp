@@ -7,7 +7,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
@@ -44,14 +43,17 @@ static Value getCoordinates(Node &node) {
 }
 
 static Value importGatherND(Node &node) {
+  Value input = node.getInput(0);
   Value indices = getCoordinates(node);
-  int64_t count = getTensorType(indices).getShape().back();
-  if (ShapedType::isDynamic(count))
-    node.fail("the last size of the indices decides the result's rank, so it "
-              "must be known at compile time");
-  return node.make<GatherNDOp>(node.getInput(0),
-                               splitCoordinates(node, indices, count),
-                               node.getInt("batch_dims", 0));
+  int64_t batchAxes = node.getInt("batch_dims", 0);
+  if (batchAxes < 0 || batchAxes >= getRank(input))
+    node.fail("batch_dims cannot be " + Twine(batchAxes) + " for " +
+              toString(input.getType()));
+  int64_t count =
+      node.specialize(node.getSize(indices, -1), 1, getRank(input) - batchAxes,
+                      "the last size of the indices");
+  return node.make<GatherNDOp>(input, splitCoordinates(node, indices, count),
+                               batchAxes);
 }
 
 /// Returns null where updates replace elements.
@@ -66,7 +68,7 @@ static ReductionAttr getCombiner(Node &node) {
                   .Case("max", Reduction::Max)
                   .Default(std::nullopt);
   if (!kind)
-    node.fail("reduction cannot be '" + name + "'");
+    node.refuse("reduction cannot be '" + name + "'");
   return ReductionAttr::get(node.getContext(), *kind);
 }
 
@@ -92,40 +94,24 @@ static Value importScatterND(Node &node) {
 
 template <Reduction Kind>
 static Value importScan(Node &node) {
-  auto scan = [&](Value tensor, int64_t axis) {
-    return node.makeOf<ScanOp>(getElementTypeOrSelf(tensor), Kind, tensor, axis,
-                               node.getInt("exclusive", 0) != 0,
-                               node.getInt("reverse", 0) != 0);
-  };
   Value input = node.getInput(0);
-  int64_t rank = getRank(input);
-  Value axis = node.unpackSize(node.getInput(1));
-  if (std::optional<int64_t> constant = getConstantIntValue(axis))
-    return scan(input, node.normalizeAxis(*constant, rank));
-
-  // Look up how to see the input as `before x axis x after`, which also checks
-  // the axis.
-  SmallVector<Value> sizes = node.getSizes(input);
-  SmallVector<Value> views;
-  for (int64_t candidate : llvm::seq(rank))
-    views.append({node.getProduct(ArrayRef(sizes).take_front(candidate)),
-                  sizes[candidate],
-                  node.getProduct(ArrayRef(sizes).drop_front(candidate + 1))});
-  Value view = node.make<GatherOp>(node.packSizes(views, {rank, 3}),
-                                   node.packSizes(axis, {}), 0);
-  return node.reshape(scan(node.reshape(input, node.unpackSizes(view)), 1),
-                      sizes);
+  int64_t axis =
+      node.specializeAxis(node.unpackSize(node.getInput(1)), getRank(input));
+  return node.makeOf<ScanOp>(getElementTypeOrSelf(input), Kind, input, axis,
+                             node.getInt("exclusive", 0) != 0,
+                             node.getInt("reverse", 0) != 0);
 }
 
 static Value importRoiAlign(Node &node) {
   StringRef mode = node.getString("mode", "avg");
   if (mode != "avg" && mode != "max")
-    node.fail("mode cannot be '" + mode + "'");
+    node.refuse("mode cannot be '" + mode + "'");
   StringRef coordinates = node.getString(
       "coordinate_transformation_mode",
       node.getOpset() >= 16 ? "half_pixel" : "output_half_pixel");
   if (coordinates != "half_pixel" && coordinates != "output_half_pixel")
-    node.fail("coordinate_transformation_mode cannot be '" + coordinates + "'");
+    node.refuse("coordinate_transformation_mode cannot be '" + coordinates +
+                "'");
   SmallVector<int64_t> bins = {node.getInt("output_height", 1),
                                node.getInt("output_width", 1)};
   return node.make<RoiAlignOp>(

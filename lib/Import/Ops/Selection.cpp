@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "../Term.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -36,6 +37,30 @@ static Value importArgReduce(Node &node) {
                                node.getInt("select_last_index", 0) != 0);
   return node.getInt("keepdims", 1) ? node.unsqueeze(positions, axis)
                                     : positions;
+}
+
+/// Marks the first maximum. Unlike `dyn.arg_reduce`, this allows an empty axis.
+static Value markMaximum(Term x, int64_t axis) {
+  Term isNaN = isEqual(x, x).apply<NotOp>();
+  Term isLargest = isEqual(x, x.reduce(Reduction::Max, axis)) | isNaN;
+  TensorBuilder &builder = x.getBuilder();
+  Type narrow = builder.getI32Type();
+  Term seen(builder, builder.makeOf<ScanOp>(narrow, Reduction::Sum,
+                                            isLargest.to(narrow), axis));
+  return (isLargest & isEqual(seen, 1.0)).toTypeOf(x);
+}
+
+/// Before opset 13, all axes from `axis` on count as one.
+static Value importHardmax(Node &node) {
+  Term input(node, node.getInput(0));
+  if (node.getOpset() >= 13)
+    return markMaximum(input, node.getAxis(getRank(input), -1));
+  int64_t axis = node.getAxis(getRank(input), 1);
+  SmallVector<Value> sizes = node.getSizes(input);
+  Term rows =
+      input.reshape({node.getProduct(ArrayRef(sizes).take_front(axis)),
+                     node.getProduct(ArrayRef(sizes).drop_front(axis))});
+  return node.reshape(markMaximum(rows, 1), sizes);
 }
 
 /// Returns the input and the attribute `axis`; without one, the input is
@@ -92,6 +117,7 @@ void onnx::registerSelectionOps(OpRegistry &registry) {
   registry.add("ArgMax", importArgReduce<Reduction::Max>);
   registry.add("ArgMin", importArgReduce<Reduction::Min>);
   registry.add("Compress", importCompress);
+  registry.add("Hardmax", importHardmax);
   registry.add("NonMaxSuppression", importNonMaxSuppression);
   registry.add("NonZero", importNonZero);
   registry.add("TopK", importTopK);

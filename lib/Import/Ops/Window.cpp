@@ -22,33 +22,23 @@ static int64_t getSpatialRank(Node &node) {
   return getRank(input) - 2;
 }
 
-namespace {
-struct WindowAttributes {
-  explicit WindowAttributes(Node &node) {
-    SmallVector<int64_t> ones(getSpatialRank(node), 1);
-    strides = node.getInts("strides", ones);
-    dilations = node.getInts("dilations", ones);
-    pads.assign(2 * ones.size(), 0);
-    StringRef mode = node.getString("auto_pad", "NOTSET");
-    if (mode == "NOTSET" || mode.empty())
-      pads = node.getInts("pads", pads);
-    else if (mode == "SAME_UPPER")
-      padding = Padding::SameUpper;
-    else if (mode == "SAME_LOWER")
-      padding = Padding::SameLower;
-    else if (mode != "VALID")
-      node.fail("auto_pad cannot be '" + mode + "'");
-  }
+WindowAttributes::WindowAttributes(Node &node) {
+  SmallVector<int64_t> ones(getSpatialRank(node), 1);
+  strides = node.getInts("strides", ones);
+  dilations = node.getInts("dilations", ones);
+  pads.assign(2 * ones.size(), 0);
+  StringRef mode = node.getString("auto_pad", "NOTSET");
+  if (mode == "NOTSET" || mode.empty())
+    pads = node.getInts("pads", pads);
+  else if (mode == "SAME_UPPER")
+    padding = Padding::SameUpper;
+  else if (mode == "SAME_LOWER")
+    padding = Padding::SameLower;
+  else if (mode != "VALID")
+    node.refuse("auto_pad cannot be '" + mode + "'");
+}
 
-  SmallVector<int64_t> strides;
-  SmallVector<int64_t> dilations;
-  SmallVector<int64_t> pads;
-  Padding padding = Padding::Explicit;
-};
-} // namespace
-
-/// Returns the filter, which must agree with any `kernel_shape`.
-static Value checkFilter(Node &node, Value filter) {
+Value onnx::checkFilter(Node &node, Value filter) {
   if (getRank(filter) >= 2 && node.hasAttribute("kernel_shape") &&
       failed(
           verifyCompatibleShape(getTensorType(filter).getShape().drop_front(2),
@@ -124,7 +114,7 @@ static Value importLpPool(Node &node) {
   Type type = getElementTypeOrSelf(node.getInput(0));
   auto order = static_cast<double>(node.getInt("p", 2));
   if (order < 1)
-    node.fail("p must be 1 or more");
+    node.refuse("p must be 1 or more");
   Value sizes =
       node.make<AbsOp>(node.convert(node.getInput(0), getComputeType(type)));
   Value sums = Pool(node, Reduction::Sum,
@@ -148,13 +138,48 @@ static SmallVector<Value> importMaxPool(Node &node) {
   return results;
 }
 
+/// The indices count through the whole result.
+static Value importMaxUnpool(Node &node) {
+  Value input = node.getInput(0);
+  Value indices = node.getInput(1);
+  SmallVector<Value> shape;
+  if (node.hasInput(2)) {
+    shape = node.unpackSizes(node.getInput(2), getRank(input));
+  } else {
+    WindowAttributes window(node);
+    SmallVector<int64_t> taps = node.getInts("kernel_shape");
+    size_t axes = getSpatialRank(node);
+    if (taps.size() != axes || window.strides.size() != axes ||
+        window.pads.size() != 2 * axes)
+      node.fail("the attributes do not describe " + Twine(axes) +
+                " spatial axes");
+    SizeBuilder sizes(node);
+    Shape unpooled = sizes.getShape(input);
+    for (auto [axis, size] :
+         llvm::enumerate(MutableArrayRef(unpooled).drop_front(2)))
+      size = (size - 1) * window.strides[axis] + taps[axis] -
+             window.pads[axis] - window.pads[axes + axis];
+    shape = sizes.emit(unpooled);
+  }
+  auto flatten = [&](Value tensor) {
+    return node.reshape(tensor, node.index(-1));
+  };
+  Value zeros = node.fill(getElementTypeOrSelf(input), 0, shape);
+  return node.reshape(
+      node.make<ScatterElementsOp>(flatten(zeros), flatten(indices),
+                                   flatten(input), 0, ReductionAttr()),
+      shape);
+}
+
 void onnx::registerWindowOps(OpRegistry &registry) {
   registry.add("AveragePool", importPool<pool, Reduction::Mean>);
   registry.add("Conv", importConv);
   registry.add("ConvTranspose", importConvTranspose);
+  registry.add("DeformConv", importDeformConv, "At most 3 spatial axes");
   registry.add("GlobalAveragePool", importPool<poolGlobally, Reduction::Mean>);
   registry.add("GlobalLpPool", importLpPool<poolGlobally>);
   registry.add("GlobalMaxPool", importPool<poolGlobally, Reduction::Max>);
   registry.add("LpPool", importLpPool<pool>);
   registry.add("MaxPool", importMaxPool);
+  registry.add("MaxUnpool", importMaxUnpool);
 }
