@@ -79,8 +79,7 @@ class Dyn_ScatterOp<string mnemonic> : Dyn_ShapedOp<mnemonic,
     [Dyn_SameElementType<["input", "updates", "result"]>]> {
   let results = (outs Dyn_Tensor:$result);
   string scatterFormat = [{
-    (`combine` $combiner^)? attr-dict
-    `:` type($input) `,` type($indices) `,` type($updates) `->` type($result)
+    (`combine` $combiner^)? attr-dict `:` type(operands) `->` type($result)
   }];
 }
 
