@@ -12,4 +12,8 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
-void dyn::addDetectionRewrites(OpPassManager &manager) {}
+void dyn::addDetectionRewrites(OpPassManager &manager) {
+  manager.addPass(createLimitSelectionsPass());
+  manager.addPass(createLabelNMSPass());
+  manager.addPass(createScatterRowsPass());
+}
