@@ -1,6 +1,6 @@
 //===- Layout.cpp ---------------------------------------------------------===//
 //
-// Lowers the ops that move elements, and that one formula does not define.
+// Lowers the ops that move elements, where one formula will not do.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -32,6 +32,30 @@ static SmallVector<Value> lowerSplit(Lowering &lowering, Value input,
   return parts;
 }
 
+/// Where whole rows repeat, the formula would gather. Giving each repetition an
+/// axis of its own makes the reads consecutive. Returns nothing elsewhere.
+static SmallVector<Value> lowerTileOfRows(Lowering &lowering, Value input,
+                                          ArrayRef<OpFoldResult> repeats,
+                                          ArrayRef<Size> shape) {
+  ShapeContext &shapes = lowering.getShapes();
+  Shape sizes = shapes.getShape(input);
+  if (sizes.empty() || sizes.back().is(1) ||
+      shapes.getValue(repeats.back()).is(1))
+    return {};
+  Shape interleaved;
+  for (auto [count, size] : llvm::zip_equal(repeats, sizes))
+    interleaved.append({shapes.getValue(count), size});
+  Value copies =
+      lowering.buildParallel(interleaved, getElementTypeOrSelf(input),
+                             [&](ElementBuilder &builder, ValueRange indices) {
+                               SmallVector<Value> source;
+                               for (size_t axis : llvm::seq(sizes.size()))
+                                 source.push_back(indices[2 * axis + 1]);
+                               return builder.read(input, source);
+                             });
+  return {lowering.buildView(copies, shapes.getConstant(0), shape)};
+}
+
 SmallVector<Value> dyn::lowerLayoutOp(Lowering &lowering, Operation *op,
                                       ArrayRef<Shape> shapes) {
   using Values = SmallVector<Value>;
@@ -43,6 +67,10 @@ SmallVector<Value> dyn::lowerLayoutOp(Lowering &lowering, Operation *op,
       })
       .Case<SplitOp, DynamicSplitOp>([&](auto split) {
         return lowerSplit(lowering, split.getInput(), split.getAxis(), shapes);
+      })
+      .Case<TileOp, DynamicTileOp>([&](auto tile) {
+        return lowerTileOfRows(lowering, tile.getInput(),
+                               tile.getMixedRepeats(), shapes.front());
       })
       .Case<ResizeOp, DynamicResizeOp>([&](auto resize) {
         return Values{lowerResize(lowering, Resize(resize), shapes.front())};

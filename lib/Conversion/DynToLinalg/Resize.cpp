@@ -2,7 +2,7 @@
 //
 // Resamples one axis at a time. The arithmetic on coordinates goes into small
 // tables of positions and weights, so the kernels that touch the data only read
-// and add. Fusion joins the passes where that pays.
+// and add.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -18,10 +18,11 @@ using namespace mlir;
 using namespace mlir::dyn;
 using arith::CmpFPredicate;
 
-/// A filter with more taps than this is a loop.
-static constexpr int64_t kMaxUnrolledTaps = 4;
 /// The largest f32 that an i32 can hold.
 static constexpr double kMaxPosition = 0x1p31 - 128;
+/// A coordinate this close to halfway is a tie that the rounding of the scale
+/// has moved: 1 / (2 / 7) is 3.4999998 in f32.
+static constexpr double kTieTolerance = 1e-6;
 /// Keeps the number of taps within the limit on sizes.
 static constexpr double kMaxStretch = 0x1p28;
 
@@ -130,7 +131,7 @@ private:
 
   Real applyFilter(Real distance) const;
   Size getRadius(const Axis &axis);
-  Value sumTaps(ArrayRef<Size> sizes, Size taps, Lowering::Formula term);
+
   std::pair<Value, Value> buildTaps(const Axis &axis, Size radius);
   Value interpolate(Value tensor, const Axis &axis);
 
@@ -279,9 +280,9 @@ Real ResizeLowering::roundToNearest(Real coordinate, Real scale) const {
   };
   switch (resize.rounding) {
   case ResizeRounding::RoundPreferFloor:
-    return roundUpIf(CmpFPredicate::OGT, 0.5);
+    return roundUpIf(CmpFPredicate::OGT, 0.5 + kTieTolerance);
   case ResizeRounding::RoundPreferCeil:
-    return roundUpIf(CmpFPredicate::OGE, 0.5);
+    return roundUpIf(CmpFPredicate::OGE, 0.5 - kTieTolerance);
   case ResizeRounding::Floor:
     return below;
   case ResizeRounding::Ceil:
@@ -366,27 +367,6 @@ Size ResizeLowering::getRadius(const Axis &axis) {
       shapes.getValue((stretch * radius).apply<math::CeilOp>().toInt32()), 1);
 }
 
-/// `term` gets the indices of an element, and then that of a tap.
-Value ResizeLowering::sumTaps(ArrayRef<Size> sizes, Size taps,
-                              Lowering::Formula term) {
-  std::optional<int64_t> count = taps.getConstant();
-  if (!count || *count > kMaxUnrolledTaps)
-    return lowering.buildReduction(sizes, taps, realType, Reduction::Sum, term);
-  return lowering.buildParallel(
-      sizes, realType, [&](ElementBuilder &builder, ValueRange indices) {
-        Value sum;
-        for (int64_t tap : llvm::seq(*count)) {
-          SmallVector<Value> all = indices;
-          all.push_back(builder.getIndex(tap));
-          Value next = term(builder, all);
-          sum = sum ? builder.make<arith::AddFOp>(
-                          sum, next, arith::FastMathFlags::contract)
-                    : next;
-        }
-        return sum;
-      });
-}
-
 /// Returns the positions and the weights, by tap and then by result position.
 std::pair<Value, Value> ResizeLowering::buildTaps(const Axis &axis,
                                                   Size radius) {
@@ -421,8 +401,9 @@ std::pair<Value, Value> ResizeLowering::buildTaps(const Axis &axis,
   if (!resize.antialiases && !resize.excludesOutside)
     return {positions, weights};
 
-  Value totals = sumTaps(
-      axis.to, sizes[0], [&](ElementBuilder &builder, ValueRange indices) {
+  Value totals = lowering.buildReduction(
+      axis.to, sizes[0], realType, Reduction::Sum,
+      [&](ElementBuilder &builder, ValueRange indices) {
         return builder.read(weights, {indices[1], indices[0]});
       });
   return {positions,
@@ -439,8 +420,9 @@ Value ResizeLowering::interpolate(Value tensor, const Axis &axis) {
   std::pair<Value, Value> tables = buildTaps(axis, radius);
   Shape sizes = shapes.getShape(tensor);
   sizes[axis.axis] = axis.to;
-  return sumTaps(
-      sizes, radius * 2, [&](ElementBuilder &builder, ValueRange indices) {
+  return lowering.buildReduction(
+      sizes, radius * 2, realType, Reduction::Sum,
+      [&](ElementBuilder &builder, ValueRange indices) {
         SmallVector<Value> entry = {indices.back(), indices[axis.axis]};
         SmallVector<Value> source = indices.drop_back();
         source[axis.axis] = readPosition(builder, tables.first, entry);
@@ -501,10 +483,15 @@ Value ResizeLowering::finish(Value tensor) {
 Value ResizeLowering::build() {
   if (resize.mode == ResizeMode::Nearest || axes.empty())
     return finish(pickNearest());
-  // Reads along the innermost axis are gathers, so an image that grows does
-  // those while it is small.
-  llvm::sort(axes, [](const Axis &lhs, const Axis &rhs) {
-    return lhs.axis > rhs.axis;
+  // Reads along the innermost axis are gathers, the costly kind. That axis goes
+  // after those that may shrink, and before those that are known to grow.
+  auto getOrder = [&](const Axis &axis) {
+    bool isInnermost = axis.axis + 1 == static_cast<int64_t>(shape.size());
+    return std::pair(!isInnermost && ge(axis.to, axis.from).isTrue(),
+                     axis.axis);
+  };
+  llvm::sort(axes, [&](const Axis &lhs, const Axis &rhs) {
+    return getOrder(lhs) < getOrder(rhs);
   });
   Value tensor = resize.input;
   for (const Axis &axis : axes)

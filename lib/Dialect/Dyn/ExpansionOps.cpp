@@ -159,6 +159,19 @@ static LogicalResult inferPad(ShapeInference &shapes, OpT op) {
   return shapes.addResult(shape);
 }
 
+/// Returns `position` modulo `period`, where it is within a period of the
+/// range.
+static Value wrapOnce(ElementBuilder &builder, Value position, Value period) {
+  Value isBefore = builder.make<arith::CmpIOp>(arith::CmpIPredicate::slt,
+                                               position, builder.getIndex(0));
+  Value isAfter =
+      builder.make<arith::CmpIOp>(arith::CmpIPredicate::sge, position, period);
+  Value raised = builder.make<arith::SelectOp>(
+      isBefore, builder.make<arith::AddIOp>(position, period), position);
+  return builder.make<arith::SelectOp>(
+      isAfter, builder.make<arith::SubIOp>(position, period), raised);
+}
+
 /// Returns the position in the input of the element that is repeated at
 /// `index`.
 static Value findRepeated(ElementBuilder &builder, PadMode mode,
@@ -168,54 +181,61 @@ static Value findRepeated(ElementBuilder &builder, PadMode mode,
   };
   Size added = max(axis.low, 0);
   Size kept = axis.getKeptSize();
-  Value position;
+  Value position = add(index, added * -1);
   if (mode == PadMode::Edge) {
-    position = add(index, added * -1);
     position = builder.make<arith::MaxSIOp>(position, builder.getIndex(0));
     position = builder.make<arith::MinSIOp>(position, builder.emit(kept - 1));
-  } else {
-    // Adding whole periods keeps the dividend from being negative.
-    Size period = max(mode == PadMode::Wrap ? kept : kept * 2 - 2, 1);
-    position = add(index, (period - 1) * added);
-    position = builder.make<arith::RemUIOp>(position, builder.emit(period));
-    if (mode == PadMode::Reflect)
-      position = builder.make<arith::MinSIOp>(
-          position,
-          builder.make<arith::SubIOp>(builder.emit(period), position));
+    return add(position, added - axis.low);
   }
-  return add(position, added - axis.low);
+
+  Size period = max(mode == PadMode::Wrap ? kept : kept * 2 - 2, 1);
+  Value length = builder.emit(period);
+  // Vector units do not divide integers, and pads are seldom that long.
+  Value phase = builder.branch(
+      builder.emit(le(axis.low, period) && le(axis.high, period)),
+      [&] { return wrapOnce(builder, position, length); },
+      [&] {
+        return builder.make<arith::RemUIOp>(add(position, period * added),
+                                            length);
+      });
+  if (mode == PadMode::Reflect)
+    phase = builder.make<arith::MinSIOp>(
+        phase, builder.make<arith::SubIOp>(length, phase));
+  return add(phase, added - axis.low);
 }
 
-/// In every mode the interior is a branch of its own, whose reads are
-/// consecutive.
+/// The interior of a row is a branch of its own, whose reads are consecutive.
 template <typename OpT>
 static Value readPadded(ElementBuilder &builder, OpT op, ValueRange indices) {
   SmallVector<PaddedAxis> axes = getPaddedAxes(builder.getShapes(), op);
+  bool isConstant = op.getMode() == PadMode::Constant;
   SmallVector<Value> source = indices;
   Value isInside = builder.getScalar(builder.getI1Type(), 1);
-  for (auto [axis, index] : llvm::zip_equal(axes, source)) {
+  for (auto [position, axis, index] : llvm::enumerate(axes, source)) {
+    bool isPadded = !axis.addsElements().isFalse();
+    if (isPadded && !isConstant && position + 1 < axes.size()) {
+      index = findRepeated(builder, op.getMode(), axis, index);
+      continue;
+    }
     index = builder.make<arith::SubIOp>(index, builder.emit(axis.low));
-    if (!axis.addsElements().isFalse())
+    if (isPadded)
       isInside = builder.make<arith::AndIOp>(
           builder.make<arith::CmpIOp>(arith::CmpIPredicate::ult, index,
                                       builder.emit(axis.size)),
           isInside);
   }
-  auto readInterior = [&] { return builder.read(op.getInput(), source); };
+  auto readSource = [&] { return builder.read(op.getInput(), source); };
 
-  if (op.getMode() == PadMode::Constant) {
+  if (isConstant) {
     Type type = getSignlessType(getElementTypeOrSelf(op.getInput()));
     Value value = op.getValue() ? builder.read(op.getValue(), {})
                                 : builder.getScalar(type, 0);
-    return builder.branch(isInside, readInterior, [&] { return value; });
+    return builder.branch(isInside, readSource, [&] { return value; });
   }
-  return builder.branch(isInside, readInterior, [&] {
-    SmallVector<Value> repeated = source;
-    for (auto [axis, index, position] :
-         llvm::zip_equal(axes, indices, repeated))
-      if (!axis.addsElements().isFalse())
-        position = findRepeated(builder, op.getMode(), axis, index);
-    return builder.read(op.getInput(), repeated);
+  return builder.branch(isInside, readSource, [&] {
+    source.back() =
+        findRepeated(builder, op.getMode(), axes.back(), indices.back());
+    return readSource();
   });
 }
 
