@@ -115,6 +115,13 @@ Value TensorBuilder::castToLength(Value vector, int64_t length) {
   if (failed(verifyCompatibleShape(type.getShape(), length)))
     fail("needs a vector of length " + Twine(length) + ", but has " +
          toString(type));
+  // A cast is no check, since reads of single elements fold past it.
+  SizeBuilder sizes(*this);
+  Size actual = sizes.getDim(vector, 0);
+  vector = sizes.guard(
+      vector, eq(actual, length),
+      {"needs a vector of length " + Twine(length) + ", but has one of {}",
+       actual});
   return castTo(*this, getLoc(), vector, type.clone(length));
 }
 

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "../Term.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -31,6 +32,8 @@ static Value importConstant(Node &node) {
   if (node.hasAttribute("value_floats"))
     return build(ArrayRef(node.getFloats("value_floats")), node.getF32Type(),
                  /*isScalar=*/false);
+  if (node.hasAttribute("value_string") || node.hasAttribute("value_strings"))
+    node.refuse("strings are not supported");
   return node.constant(node.getTensor("value"));
 }
 
@@ -58,40 +61,37 @@ static Value importConstantOfShape(Node &node) {
 }
 
 static Value importRange(Node &node) {
-  Value start = node.getOnlyElement(node.getInput(0));
-  Value limit = node.getOnlyElement(node.getInput(1));
-  Value step = node.getOnlyElement(node.getInput(2));
-  Type type = getElementTypeOrSelf(start);
-  if (!isa<FloatType>(type)) {
-    auto range = llvm::map_to_vector(
-        SmallVector<Value>{start, limit, step},
-        [&](Value number) { return node.unpackSize(number); });
-    return node.arange(type, range[0], range[1], range[2]);
+  Term start(node, node.getOnlyElement(node.getInput(0)));
+  Term limit(node, node.getOnlyElement(node.getInput(1)));
+  Term step(node, node.getOnlyElement(node.getInput(2)));
+  if (!start.isFloat()) {
+    auto range =
+        llvm::map_to_vector(std::array{start, limit, step}, [&](Value number) {
+          return node.unpackSize(number);
+        });
+    return node.arange(start.getElementType(), range[0], range[1], range[2]);
   }
 
-  Value moves =
-      node.compare(Predicate::NotEqual, step, node.scalarLike(step, 0));
-  step = node.guard(step, node.unpackScalar(moves, node.getI1Type()),
-                    "the step of a range is 0");
-  // As in NumPy, the length is computed in double precision.
-  auto widen = [&](Value number) {
-    return node.convert(number, node.getF64Type());
-  };
-  Value first = widen(start);
-  Value distance = node.make<SubOp>(widen(limit), first);
-  Value count = node.make<CeilOp>(node.make<DivOp>(distance, widen(step)));
-  count = node.make<MaxOp>(count, node.scalarLike(count, 0));
-
-  Type computeType = getComputeType(type);
-  Value numbers = node.arange(computeType, node.unpackSize(count));
-  numbers = node.make<MulOp>(numbers, node.convert(step, computeType));
-  return node.convert(
-      node.make<AddOp>(numbers, node.convert(start, computeType)), type);
+  Value moves = node.unpackScalar(abs(step) > 0.0, node.getI1Type());
+  step = Term(node, node.guard(step, moves, "the step of a range is 0 or NaN"));
+  // The length is computed in double precision, as in ONNX Runtime.
+  Type wide = node.getF64Type();
+  Term count =
+      ((limit.to(wide) - start.to(wide)) / step.to(wide)).apply<CeilOp>();
+  Term first = start.widen();
+  Term numbers(node, node.arange(first.getElementType(),
+                                 node.unpackSize(maximum(count, 0.0))));
+  return (numbers * step.widen() + first).toTypeOf(start);
 }
 
 static Value importOneHot(Node &node) {
   Value indices = node.convert(node.getInput(0), node.getI64Type());
   Value depth = node.unpackSize(node.getInput(1));
+  // Before opset 11 a negative index is out of range, as `depth` is.
+  if (node.getOpset() < 11) {
+    Term given(node, indices);
+    indices = where(given >= 0.0, given, node.packSizes(depth, {}));
+  }
   SmallVector<Value> values = node.split(node.castToLength(node.getInput(2), 2),
                                          0, node.indices({1, 1}));
   Value on = node.getOnlyElement(values[1]);

@@ -52,19 +52,12 @@ static SmallVector<Value> getUnitAxes(Node &node, int64_t rank, bool areNew) {
 
 static Value importSqueeze(Node &node) {
   Value input = node.getInput(0);
-  RankedTensorType type = getTensorType(input);
-  SmallVector<Value> axes = getUnitAxes(node, type.getRank(), /*areNew=*/false);
-  if (auto constants = getConstantIntValues(getAsOpFoldResult(axes));
-      !axes.empty())
-    return constants ? node.squeeze(input, *constants)
-                     : node.make<DynamicSqueezeOp>(input, axes);
-  if (!type.hasStaticShape())
-    node.fail("without axes, the rank of the result depends on the sizes of " +
-              toString(type));
-  return node.squeeze(input, llvm::filter_to_vector(
-                                 llvm::seq(type.getRank()), [&](int64_t axis) {
-                                   return type.getDimSize(axis) == 1;
-                                 }));
+  SmallVector<Value> axes = getUnitAxes(node, getRank(input), /*areNew=*/false);
+  if (axes.empty())
+    return node.squeezeAll(input);
+  auto constants = getConstantIntValues(getAsOpFoldResult(axes));
+  return constants ? node.squeeze(input, *constants)
+                   : node.make<DynamicSqueezeOp>(input, axes);
 }
 
 static Value importUnsqueeze(Node &node) {
@@ -105,7 +98,7 @@ static int64_t getBlockSize(Node &node, Value images) {
               toString(images.getType()));
   int64_t block = node.getInt("blocksize");
   if (block < 1 || block > kMaxSize)
-    node.fail("the blocksize " + Twine(block) + " is out of range");
+    node.refuse("the blocksize " + Twine(block) + " is out of range");
   return block;
 }
 
@@ -115,7 +108,7 @@ static Value importDepthToSpace(Node &node) {
   Size block = sizes.getConstant(getBlockSize(node, input));
   StringRef mode = node.getString("mode", "DCR");
   if (mode != "DCR" && mode != "CRD")
-    node.fail("the mode '" + mode + "' is not known");
+    node.refuse("the mode '" + mode + "' is not known");
   Shape shape = sizes.getShape(input);
   auto [batch, channels, height, width] =
       std::tie(shape[0], shape[1], shape[2], shape[3]);

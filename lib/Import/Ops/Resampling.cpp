@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "Grids.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -19,7 +20,7 @@ static constexpr float kCubicCoefficient = -0.75F;
 
 namespace {
 /// The axes that are resized, with a size each, and a scale each or none.
-struct Target {
+struct ResizeTarget {
   SmallVector<int64_t> axes;
   SmallVector<Value> sizes;
   SmallVector<Value> scales;
@@ -31,7 +32,7 @@ static Enum getEnum(Node &node, StringRef name, StringRef fallback) {
   StringRef text = node.getString(name, fallback);
   std::optional<Enum> value = symbolizeEnum<Enum>(text);
   if (!value)
-    node.fail("the " + name + " '" + text + "' is not known");
+    node.refuse("the " + name + " '" + text + "' is not known");
   return *value;
 }
 
@@ -70,13 +71,13 @@ static Value scaleSize(Node &node, Value input, int64_t axis, Value scale) {
 
 /// Makes `input` check the scales. Axes that are known to be kept are left out,
 /// unless they are cropped.
-static Target getTargetOfScales(Node &node, Value &input,
-                                ArrayRef<int64_t> axes, Value scales,
-                                bool crops) {
+static ResizeTarget getTargetOfScales(Node &node, Value &input,
+                                      ArrayRef<int64_t> axes, Value scales,
+                                      bool crops) {
   scales =
       node.convert(node.castToLength(scales, static_cast<int64_t>(axes.size())),
                    node.getF32Type());
-  Target target;
+  ResizeTarget target;
   for (auto [place, axis] : llvm::enumerate(axes)) {
     Value scale = node.createOrFold<tensor::ExtractOp>(
         scales, node.index(static_cast<int64_t>(place)));
@@ -93,16 +94,17 @@ static Target getTargetOfScales(Node &node, Value &input,
   return target;
 }
 
-static Target getTargetOfSizes(Node &node, Value input, ArrayRef<int64_t> axes,
-                               Value sizes) {
-  Target target{llvm::to_vector(axes),
-                node.unpackSizes(sizes, static_cast<int64_t>(axes.size())),
-                {}};
+static ResizeTarget getTargetOfSizes(Node &node, Value input,
+                                     ArrayRef<int64_t> axes, Value sizes) {
+  ResizeTarget target{
+      llvm::to_vector(axes),
+      node.unpackSizes(sizes, static_cast<int64_t>(axes.size())),
+      {}};
   StringRef policy = node.getString("keep_aspect_ratio_policy", "stretch");
   if (policy == "stretch")
     return target;
   if (policy != "not_larger" && policy != "not_smaller")
-    node.fail("the keep_aspect_ratio_policy '" + policy + "' is not known");
+    node.refuse("the keep_aspect_ratio_policy '" + policy + "' is not known");
 
   Value scale;
   for (auto [axis, size] : llvm::zip_equal(axes, target.sizes)) {
@@ -139,7 +141,7 @@ static Value importUpsample(Node &node) {
                               node.getF32Type()),
         ArrayRef(values)));
   }
-  Target target =
+  ResizeTarget target =
       getTargetOfScales(node, input, llvm::to_vector(llvm::seq(getRank(input))),
                         scales, /*crops=*/false);
   // Early exporters spell it "bilinear".
@@ -183,11 +185,23 @@ static Value importResize(Node &node) {
 
   Value scales = getUnlessEmpty(node, 2);
   Value sizes = getUnlessEmpty(node, 3);
+  // Before opset 13 both are always there, and may be empty only at run time.
+  if (scales && sizes) {
+    auto isEmpty = [&](Value tensor) {
+      Value count = node.getProduct(node.getSizes(tensor));
+      return node.decide(node.createOrFold<arith::CmpIOp>(
+          arith::CmpIPredicate::eq, count, node.index(0)));
+    };
+    if (isEmpty(scales))
+      scales = nullptr;
+    else if (isEmpty(sizes))
+      sizes = nullptr;
+  }
   if (!scales == !sizes)
     node.fail("needs either scales or sizes");
-  Target target = scales
-                      ? getTargetOfScales(node, input, axes, scales, bool(roi))
-                      : getTargetOfSizes(node, input, axes, sizes);
+  ResizeTarget target =
+      scales ? getTargetOfScales(node, input, axes, scales, bool(roi))
+             : getTargetOfSizes(node, input, axes, sizes);
   return node.make<DynamicResizeOp>(
       input, target.axes, target.sizes, target.scales, roi,
       getEnum<ResizeMode>(node, "mode", "nearest"), coordinates,
@@ -198,6 +212,7 @@ static Value importResize(Node &node) {
 }
 
 void onnx::registerResamplingOps(OpRegistry &registry) {
+  registerGridOps(registry);
   registry.add("Resize", importResize);
   registry.add("Upsample", importUpsample);
 }

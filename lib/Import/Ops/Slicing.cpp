@@ -1,12 +1,13 @@
 //===- Slicing.cpp --------------------------------------------------------===//
 //
-// Imports ops that take ranges of a tensor, or pad it.
+// Imports ops that take, pad, reverse or replace ranges of a tensor.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "../Term.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -138,7 +139,7 @@ static Value importPad(Node &node) {
   StringRef name = node.getString("mode", "constant");
   std::optional<PadMode> mode = symbolizePadMode(name);
   if (!mode)
-    node.fail("the mode '" + name + "' is not known");
+    node.refuse("the mode '" + name + "' is not known");
   SmallVector<Value> axes = node.hasInput(3)
                                 ? node.unpackSizes(node.getInput(3))
                                 : getLeadingAxes(node, getRank(input));
@@ -197,9 +198,87 @@ static Value importCenterCropPad(Node &node) {
   return node.pad(input, low, high);
 }
 
+/// Returns an input that has one length or position for each item of a batch,
+/// as a column that checks this.
+static Term getOnePerItem(Node &node, size_t position, Size batch,
+                          SizeBuilder &sizes, StringRef noun) {
+  Value list = node.convert(node.getInput(position), node.getI64Type());
+  if (getRank(list) != 1)
+    node.fail("needs a vector of " + noun + ", but has " +
+              toString(list.getType()));
+  Size count = sizes.getDim(list, 0);
+  list = sizes.guard(list, eq(count, batch),
+                     {"has {} " + noun + " for a batch of {}", {count, batch}});
+  Size least = sizes.getValue(node.unpackSize(
+      node.reduce(Reduction::Min, list, 0, /*keepAxes=*/false)));
+  list = sizes.guard(list, ge(least, 0), {"has {} among its " + noun, least});
+  return Term(node, list).unsqueeze(1);
+}
+
+static Value importReverseSequence(Node &node) {
+  Term input(node, node.getInput(0));
+  int64_t batchAxis = node.getInt("batch_axis", 1);
+  if ((batchAxis != 0 && batchAxis != 1) ||
+      node.getInt("time_axis", 0) != 1 - batchAxis)
+    node.refuse(
+        "the batch_axis and the time_axis must be 0 and 1, in either order");
+  if (getRank(input) < 2)
+    node.fail("needs an input of rank 2 or more, but has " +
+              toString(input.getType()));
+  auto batchFirst = llvm::to_vector(llvm::seq(getRank(input)));
+  std::swap(batchFirst[0], batchFirst[batchAxis]);
+
+  SizeBuilder sizes(node);
+  Term lengths =
+      getOnePerItem(node, 1, sizes.getDim(input, batchAxis), sizes, "lengths");
+  Term steps(node,
+             node.arange(node.getI64Type(), input.getSize(1 - batchAxis)));
+  Value sources = node.select(steps < lengths, lengths - 1 - steps, steps);
+  return input.transpose(batchFirst)
+      .apply<GatherNDOp>(ValueRange(sources), /*batch_axes=*/1)
+      .transpose(batchFirst);
+}
+
+static Value importTensorScatter(Node &node) {
+  Value cache = node.getInput(0);
+  Value update = node.getInput(1);
+  int64_t axis = node.getAxis(getRank(cache), -2);
+  StringRef mode = node.getString("mode", "linear");
+  if (mode != "linear" && mode != "circular")
+    node.refuse("the mode '" + mode + "' is not known");
+  if (axis == 0 || getRank(update) != getRank(cache))
+    node.fail("needs a cache and an update of one rank, and an axis other than "
+              "the batch");
+
+  SizeBuilder sizes(node);
+  Shape whole = sizes.getShape(cache);
+  Shape part = sizes.getShape(update);
+  Condition fits = le(part[axis], whole[axis]);
+  for (auto [have, want] :
+       llvm::zip_equal(dropAxes<Size>(part, axis), dropAxes<Size>(whole, axis)))
+    fits = fits && eq(have, want);
+  update = sizes.guard(
+      update, fits, SizeMessage("cannot write ") << part << " into " << whole);
+
+  Term positions(node,
+                 node.arange(node.getI64Type(), node.getSize(update, axis)));
+  if (node.hasInput(2))
+    positions =
+        (positions + getOnePerItem(node, 2, whole[0], sizes, "write indices"))
+            .unsqueeze(llvm::to_vector(llvm::seq<int64_t>(1, axis)));
+  if (mode == "circular")
+    positions = positions % node.packSizes(node.getSize(cache, axis), {});
+  Value indices = node.broadcast(
+      positions, sizes.emit(ArrayRef(part).take_front(axis + 1)));
+  return node.make<ScatterElementsOp>(cache, indices, update, axis,
+                                      ReductionAttr());
+}
+
 void onnx::registerSlicingOps(OpRegistry &registry) {
   registry.add("CenterCropPad", importCenterCropPad);
   registry.add("Pad", importPad);
+  registry.add("ReverseSequence", importReverseSequence);
   registry.add("Slice", importSlice);
   registry.add("Split", importSplit);
+  registry.add("TensorScatter", importTensorScatter);
 }
