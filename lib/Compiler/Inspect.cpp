@@ -8,8 +8,10 @@
 
 #include "Backend.h"
 #include "DynTensor/Compiler/Compiler.h"
+#include "DynTensor/Compiler/Pipelines.h"
 #include "DynTensor/Conversion/EntryPoint.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
+#include "DynTensor/Transforms/Shapes.h"
 #include "Session.h"
 #include "Weights.h"
 #include "llvm/Support/JSON.h"
@@ -121,6 +123,8 @@ private:
 
 static FailureOr<std::string> inspectDyn(Session &session, StringRef stage) {
   ModuleOp module = session.getModule();
+  if (stage == "shapes")
+    return explainShapes(module, buildSimplifyPipeline);
   if (stage != "import" && failed(session.simplify()))
     return failure();
   if (stage != "graph")

@@ -15,10 +15,15 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
+static bool isGroup(const Pass &pass) {
+  return pass.getName().ends_with("OpToOpPassAdaptor") ||
+         pass.getArgument() == "composite-fixed-point-pass";
+}
+
 void PassSteps::handle(function_ref<void()> run,
                        const PassExecutionAction &action) {
   const Pass &pass = action.getPass();
-  if (isInPass || pass.getName().ends_with("OpToOpPassAdaptor"))
+  if (isInPass || isGroup(pass))
     return run();
   int64_t &slot = numbers[&pass];
   if (slot == 0) {

@@ -16,7 +16,8 @@
 namespace mlir::dyn {
 
 /// Handles the actions of a context that has no threads. Passes are numbered
-/// from 1; those that a pass runs itself count as part of it.
+/// from 1; those that a pass runs itself count as part of it, and a pass that
+/// is repeated to a fixed point keeps its number.
 class PassSteps {
 public:
   struct Step {

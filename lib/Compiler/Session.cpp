@@ -12,6 +12,8 @@
 #include "DynTensor/Conversion/EntryPoint.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Import/ImportONNX.h"
+#include "DynTensor/Transforms/Shapes.h"
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -164,10 +166,50 @@ LogicalResult Session::runUserPasses() {
   return run(userPasses);
 }
 
+/// Returns null if the bytes do not fit the type.
+static DenseElementsAttr getElements(const InputConstant &constant,
+                                     MLIRContext &context) {
+  Type element = parseType(constant.elementType, &context);
+  if (!element || !element.isIntOrFloat())
+    return nullptr;
+  auto type = RankedTensorType::get(constant.shape, element);
+  ArrayRef<char> bytes(constant.bytes.data(), constant.bytes.size());
+  size_t count = type.getNumElements();
+  if (bytes.size() !=
+      count * llvm::divideCeil(type.getElementTypeBitWidth(), 8))
+    return nullptr;
+  if (element.isInteger(1))
+    return DenseElementsAttr::get(type,
+                                  ArrayRef(llvm::to_vector_of<bool>(bytes)));
+  return DenseElementsAttr::getFromRawBuffer(type, bytes);
+}
+
 LogicalResult Session::bindInputs() {
   if (options.shapes.empty() && options.constants.empty())
     return success();
-  return getModule().emitError("inputs cannot be bound");
+  FailureOr<func::FuncOp> model = findModel(*module);
+  if (failed(model))
+    return failure();
+  for (auto [name, shape] : options.shapes) {
+    for (int64_t &size : shape)
+      size = size < 0 ? ShapedType::kDynamic : size;
+    if (failed(bindShape(*model, name, shape)))
+      return failure();
+  }
+  NamedAttrList bound;
+  for (const auto &[name, constant] : options.constants) {
+    DenseElementsAttr given = getElements(constant, context);
+    if (!given)
+      return model->emitError("the constant '") << name << "' is malformed";
+    FailureOr<DenseElementsAttr> value = bindConstant(*model, name, given);
+    if (failed(value))
+      return failure();
+    bound.set(name, *value);
+  }
+  if (!bound.empty())
+    getModule()->setAttr(kBoundInputsAttrName, bound.getDictionary(&context));
+  specializeFunction(*model);
+  return success();
 }
 
 LogicalResult Session::simplify() {
@@ -177,8 +219,12 @@ LogicalResult Session::simplify() {
 }
 
 LogicalResult Session::lower(StringRef features) {
+  FailureOr<func::FuncOp> model = findModel(*module);
+  if (failed(model))
+    return failure();
   PassManager manager(&context);
-  manager.addPass(createEmitEntryPointPass());
+  manager.addPass(
+      createEmitEntryPointPass({emitShapeFunction(*model).getName().str()}));
   ToLLVMOptions lowering;
   lowering.features = features.str();
   lowering.simplify = options.simplify;

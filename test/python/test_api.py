@@ -272,3 +272,33 @@ def test_onnx_backend():
         assert_same(prepared.run(inputs)["y"], run_dense(x))
     assert_same(backend.run_node(onnx.helper.make_node("Neg", ["a"], ["b"]), [x])[0], -x)
     assert not backend.supports_device("CUDA")
+
+
+def test_bound_inputs_survive_saving(tmp_path):
+    dyntensor.compile(top_k(), shapes={"x": (3,)}, constants={"k": 2}).save(tmp_path / "model.so")
+    model = dyntensor.load(tmp_path / "model.so")
+    assert [(info.name, info.shape) for info in model.inputs] == [("x", (3,))]
+    assert model.output_shapes({}) == {"values": (2,), "indices": (2,)}
+    for inputs in {}, {"k": 2}, {"k": np.int64([2])}:
+        assert model.run({"x": [1, 3, 2], **inputs})["indices"].tolist() == [1, 2]
+    with pytest.raises(RunError, match=r"'k' was bound to \[2\] by `compile`, but is \[1\]"):
+        model.run({"x": [1, 3, 2], "k": 1})
+    with pytest.raises(RunError, match=r"must have shape \[3\], but has \[4\]"):
+        model.run({"x": random(4)})
+
+
+def test_output_shapes_refuses_what_run_would(model):
+    for x in (5, 8), random(5, 8), random(5, 8).tolist():
+        assert model.output_shapes({"x": x}) == {"y": (5, 64)}
+    for inputs, message in [
+        ({}, "input 'x' is missing"),
+        ({"z": (5, 8)}, "there is no input 'z'"),
+        ({"x": (5,)}, "must have 2 axes"),
+        ({"x": (5, 7)}, "is 7, but must be 8"),
+        ({"x": (None, 8)}, "must be whole numbers"),
+        ({"x": (-1, 8)}, "must be from 0 to"),
+    ]:
+        with pytest.raises(RunError, match=message):
+            model.output_shapes(inputs)
+    with pytest.raises(RunError, match="depend on the values of 'k'"):
+        dyntensor.compile(top_k()).output_shapes({"x": (5,), "k": (1,)})

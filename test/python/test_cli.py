@@ -126,6 +126,14 @@ def test_progress(command, monkeypatch):
     assert "model.onnx: " in command("compile model.onnx -o a.so --passes cse")
 
 
+def test_inspect_explains_and_binds(command):
+    assert "values, axis 0" in command("inspect top_k.onnx --json")["explanation"]
+    report = command("inspect top_k.onnx --shape x=9 --constant k=4 --json")
+    assert [(value["name"], value["shape"]) for value in report["inputs"]] == [("x", [9])]
+    assert [value["shape"] for value in report["outputs"]] == [[4], [4]]
+    command("verify top_k.onnx --shape x=9 --constant k=4")
+
+
 def test_emit(command):
     assert "dyn.matmul" in command("inspect model.onnx --emit import")
     assert "llvm.func @dynrt_model_main" in command("inspect model.onnx --emit llvm-dialect")
