@@ -162,7 +162,7 @@ void DimensionAnalysis::forgetRegions(Operation *op) {
 // Facts
 //===----------------------------------------------------------------------===//
 
-static void keepNewest(SmallVectorImpl<Size> &facts) {
+static void keepNewest(SmallVectorImpl<unsigned> &facts) {
   if (facts.size() > kMaxInheritedFacts)
     facts.erase(facts.begin(), facts.end() - kMaxInheritedFacts);
 }
@@ -173,11 +173,11 @@ DimensionAnalysis::Facts DimensionAnalysis::assumeInherited(Operation *op) {
     if (auto found = inheritedFacts.find(operand);
         found != inheritedFacts.end())
       facts.append(found->second);
-  llvm::sort(facts, [](Size lhs, Size rhs) { return lhs->id < rhs->id; });
+  llvm::sort(facts);
   facts.erase(llvm::unique(facts), facts.end());
   keepNewest(facts);
-  for (Size fact : facts)
-    context.assume(Condition(fact));
+  for (unsigned fact : facts)
+    context.assume(established[fact]);
   return facts;
 }
 
@@ -186,8 +186,10 @@ void DimensionAnalysis::establish(Condition condition) {
   if (condition.asSize().getConstant())
     return;
   context.assume(condition);
-  if (checks == Checks::Inherited)
-    current.facts.push_back(condition.asSize());
+  if (checks == Checks::Dominating)
+    return;
+  current.facts.push_back(established.size());
+  established.push_back(condition);
 }
 
 //===----------------------------------------------------------------------===//

@@ -87,7 +87,8 @@ public:
   /// \}
 
 private:
-  using Facts = SmallVector<Size, 4>;
+  /// Indices into `established`, in ascending order.
+  using Facts = SmallVector<unsigned, 8>;
   using ExportedSizes = SmallVector<ExportedSize>;
   struct Findings {
     Facts facts;
@@ -137,6 +138,7 @@ private:
   const CallSummaries *summaries;
 
   Findings current;
+  SmallVector<Condition> established;
   DenseMap<Value, Facts> inheritedFacts;
   DenseMap<Value, Shape> arrays;
   DenseMap<Value, SmallVector<SymbolicRange, 2>> originRanges;

@@ -254,8 +254,10 @@ Value ShapeFunctionBuilder::buildRows(ArrayRef<SymbolicRange> ranges) {
     return ConstantOp::create(
         builder, type, DenseElementsAttr::get(type, ArrayRef<Attribute>()));
   SmallVector<Value> elements;
+  // A lower bound may be negative, and so equal the -1 that stands for no
+  // bound.
   for (SymbolicRange range : ranges)
-    for (Size end : {range.least ? range.least : context.getConstant(0),
+    for (Size end : {range.least ? max(range.least, 0) : context.getConstant(0),
                      range.most ? range.most : context.getConstant(-1)})
       elements.push_back(arith::IndexCastOp::create(
           builder, builder.getI64Type(), emitter.emit(builder.getLoc(), end)));

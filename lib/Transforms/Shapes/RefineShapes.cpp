@@ -98,27 +98,40 @@ static void updateFunctionType(func::FuncOp function, TypeRange results) {
       function.getContext(), function.front().getArgumentTypes(), results));
 }
 
-/// Gives `function` and its calls the result sizes that are constant in its
-/// summary. Returns true if that gains any.
+/// Returns `value` as it was before a cast hid its rank or some of its sizes.
+static Value skipErasingCast(Value value) {
+  auto cast = value.getDefiningOp<tensor::CastOp>();
+  if (!cast ||
+      joinTypes(cast.getSource().getType(), cast.getType()) != cast.getType())
+    return value;
+  return cast.getSource();
+}
+
+/// Returns the type of `value` with the sizes that are constant in `sizes`.
+static Type getResultType(Value value, ArrayRef<ExportedSize> sizes) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  if (!type)
+    return skipErasingCast(value).getType();
+  SmallVector<int64_t> shape(type.getShape());
+  for (auto [size, known] : llvm::zip_equal(shape, sizes))
+    if (Size exact = known.range.getExact();
+        exact && ShapedType::isDynamic(size))
+      size = getTensorType(exact, type.getElementType()).getDimSize(0);
+  return type.clone(shape);
+}
+
+/// Gives `function` and its calls the result types that its summary proves.
+/// Returns true if that gains anything.
 static bool refineResults(func::FuncOp function, ArrayRef<func::CallOp> calls,
                           ArrayRef<ExportedSize> summary) {
-  if (summary.empty())
+  Operation *terminator = &function.front().back();
+  if (!function.getBody().hasOneBlock() || !isa<func::ReturnOp>(terminator))
     return false;
-  IRRewriter rewriter(function.getContext());
-  Operation *terminator = function.front().getTerminator();
+  IRRewriter rewriter(terminator);
   for (OpOperand &operand : terminator->getOpOperands()) {
-    ArrayRef<ExportedSize> sizes =
-        summary.take_front(getNumSizes(operand.get().getType()));
-    summary = summary.drop_front(sizes.size());
-    auto type = dyn_cast<RankedTensorType>(operand.get().getType());
-    if (!type)
-      continue;
-    SmallVector<int64_t> shape(type.getShape());
-    for (auto [size, known] : llvm::zip_equal(shape, sizes))
-      if (Size exact = known.range.getExact();
-          exact && ShapedType::isDynamic(size))
-        size = getTensorType(exact, type.getElementType()).getDimSize(0);
-    type = type.clone(shape);
+    size_t count = getNumSizes(operand.get().getType());
+    Type type = getResultType(operand.get(), summary.take_front(count));
+    summary = summary.drop_front(count);
     rewriter.setInsertionPoint(terminator);
     operand.set(castTo(rewriter, terminator->getLoc(), operand.get(), type));
     for (func::CallOp call : calls)
@@ -127,12 +140,6 @@ static bool refineResults(func::FuncOp function, ArrayRef<func::CallOp> calls,
   FunctionType original = function.getFunctionType();
   updateFunctionType(function, terminator->getOperandTypes());
   return function.getFunctionType() != original;
-}
-
-/// Returns `value` as it was before a cast hid some of its sizes.
-static Value skipErasingCast(Value value) {
-  auto cast = value.getDefiningOp<tensor::CastOp>();
-  return tensor::canFoldIntoConsumerOp(cast) ? cast.getSource() : value;
 }
 
 /// Gives `argument` the sizes, or the constant, that all calls pass. Returns
@@ -145,10 +152,12 @@ static bool refineArgument(BlockArgument argument,
     return skipErasingCast(call.getOperand(index));
   });
 
-  Type type = passed.front().getType();
-  if (isa<RankedTensorType>(argument.getType()))
+  Type type = argument.getType();
+  if (isa<RankedTensorType>(type)) {
+    type = passed.front().getType();
     for (Value value : passed)
       type = joinTypes(type, value.getType());
+  }
   if (type != argument.getType()) {
     refineType(rewriter, argument, type);
     for (auto [call, value] : llvm::zip_equal(calls, passed)) {
@@ -166,7 +175,8 @@ static bool refineArgument(BlockArgument argument,
     return false;
   rewriter.setInsertionPointToStart(argument.getOwner());
   Operation *constant = rewriter.clone(*passed.front().getDefiningOp());
-  rewriter.replaceAllUsesWith(argument, constant->getResult(0));
+  rewriter.replaceAllUsesWith(argument, castTo(rewriter, argument.getLoc(),
+                                               constant->getResult(0), type));
   return true;
 }
 

@@ -216,3 +216,10 @@ func.func @result_keeps_a_call_in_use(%k: index, %fits: i1) -> index {
   %0 = call @checked(%k, %fits) : (index, i1) -> index
   return %0 : index
 }
+
+// CHECK-LABEL: func.func private @rank_becomes_known(
+//  CHECK-SAME:     -> tensor<2xf32>
+func.func private @rank_becomes_known(%x: tensor<2xf32>) -> tensor<*xf32> {
+  %0 = tensor.cast %x : tensor<2xf32> to tensor<*xf32>
+  return %0 : tensor<*xf32>
+}
