@@ -81,6 +81,8 @@ void DimensionAnalysis::inferArrayJoin(Operation *op,
   Size length = known.front();
   known.erase(known.begin());
   auto stack = dyn_cast<ArrayStackOp>(op);
+  // Items of unknown rank have no sizes.
+  known.resize(stack ? shape.size() - 1 : shape.size());
   bool mayBeEmpty = stack && stack.getAllowEmpty();
   if (mayBeEmpty)
     for (Size &size : known)

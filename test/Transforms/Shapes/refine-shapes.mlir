@@ -223,3 +223,12 @@ func.func private @rank_becomes_known(%x: tensor<2xf32>) -> tensor<*xf32> {
   %0 = tensor.cast %x : tensor<2xf32> to tensor<*xf32>
   return %0 : tensor<*xf32>
 }
+
+// CHECK-LABEL: func.func @items_of_unknown_rank(
+//       CHECK:   dyn.array_stack {{.*}} -> tensor<?x?xf32>
+//       CHECK:   dyn.array_concat {{.*}} -> tensor<?x?xf32>
+func.func @items_of_unknown_rank(%a: !dyn.array<tensor<*xf32>>) -> (!matrix, !matrix) {
+  %0 = dyn.array_stack %a axis 1 : !dyn.array<tensor<*xf32>> -> !matrix
+  %1 = dyn.array_concat %a axis 1 : !dyn.array<tensor<*xf32>> -> !matrix
+  return %0, %1 : !matrix, !matrix
+}
