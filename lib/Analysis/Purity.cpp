@@ -10,6 +10,7 @@
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -22,6 +23,22 @@ using namespace mlir::dyn;
 //===----------------------------------------------------------------------===//
 // Failure and termination
 //===----------------------------------------------------------------------===//
+
+bool dyn::isSignedDivision(Operation *op) {
+  return isa<arith::DivSIOp, arith::CeilDivSIOp, arith::FloorDivSIOp,
+             arith::RemSIOp, index::DivSOp, index::CeilDivSOp,
+             index::FloorDivSOp, index::RemSOp>(op);
+}
+
+bool dyn::mayTrap(Operation *op) {
+  if (!isSignedDivision(op) &&
+      !isa<arith::DivUIOp, arith::CeilDivUIOp, arith::RemUIOp, index::DivUOp,
+           index::CeilDivUOp, index::RemUOp>(op))
+    return false;
+  APInt divisor;
+  return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
+         divisor.isZero() || divisor.isAllOnes();
+}
 
 static bool hasDynamicShape(Type type) {
   auto tensor = dyn_cast<TensorType>(type);
@@ -37,11 +54,8 @@ static bool isInBounds(ValueRange indices, ArrayRef<int64_t> shape) {
 
 /// Returns true for the ops that upstream speculates although they can fail.
 static bool hasPrecondition(Operation *op) {
-  if (isa<arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp>(op)) {
-    APInt divisor;
-    return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
-           divisor.isZero() || divisor.isAllOnes();
-  }
+  if (mayTrap(op))
+    return true;
   if (auto extract = dyn_cast<tensor::ExtractOp>(op))
     return !isInBounds(extract.getIndices(),
                        extract.getTensor().getType().getShape());

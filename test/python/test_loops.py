@@ -193,17 +193,17 @@ def test_items_that_change_shape_can_be_concatenated_but_not_stacked(compile_pro
 def endless(compile_program):
     """Each of the first three arguments is the length of another kind of repetition."""
     return compile_program("""
-    func.func private @count(%n: i64, %ways: i64) -> i64 {
+    func.func private @count(%n: i64, %ways: i64, %counted: i64) -> i64 {
       %zero = arith.constant 0 : i64
       %one = arith.constant 1 : i64
       %ends = arith.cmpi eq, %n, %zero : i64
       %r = scf.if %ends -> i64 {
-        scf.yield %one : i64
+        %more = arith.addi %counted, %one : i64
+        scf.yield %more : i64
       } else {
         %m = arith.subi %n, %one : i64
-        %sum = scf.for %i = %zero to %ways step %one iter_args(%s = %zero) -> i64 : i64 {
-          %below = func.call @count(%m, %ways) : (i64, i64) -> i64
-          %t = arith.addi %s, %below : i64
+        %sum = scf.for %i = %zero to %ways step %one iter_args(%s = %counted) -> i64 : i64 {
+          %t = func.call @count(%m, %ways, %s) : (i64, i64, i64) -> i64
           scf.yield %t : i64
         }
         scf.yield %sum : i64
@@ -227,7 +227,7 @@ def endless(compile_program):
         %b = dyn.neg %a : tensor<?xf32> -> tensor<?xf32>
         scf.yield %b : tensor<?xf32>
       }
-      %leaves = func.call @count(%depth, %ways) : (i64, i64) -> i64
+      %leaves = func.call @count(%depth, %ways, %zero) : (i64, i64, i64) -> i64
       return %even, %y, %leaves : i64, tensor<?xf32>, i64
     }""")
 

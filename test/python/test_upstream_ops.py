@@ -138,6 +138,26 @@ PROGRAMS = {
         %r = arith.sitofp %c : tensor<?xi32> to V""",
         lambda m, v, k: np.trunc(v / (k + 1)),
     ),
+    "two_results": (
+        """%a = arith.fptosi %v : V to tensor<?xi32>
+        %low, %high = arith.mulsi_extended %a, %a : tensor<?xi32>
+        %b = arith.addi %low, %high : tensor<?xi32>
+        %r = arith.sitofp %b : tensor<?xi32> to V""",
+        lambda m, v, k: np.trunc(v) ** 2,
+    ),
+    "library_function": ("%r = math.cbrt %v : V", lambda m, v, k: np.cbrt(v)),
+    "scratch": (
+        """%size = arith.addi %k, %c1 : index
+        %stack = memref.alloca(%size) : memref<?xf32>
+        %heap = memref.alloc(%size, %size, %size, %size) : memref<?x?x?x?xf32>
+        linalg.fill ins(%nine : f32) outs(%stack : memref<?xf32>)
+        %a = memref.load %stack[%k] : memref<?xf32>
+        memref.store %a, %heap[%k, %k, %k, %k] : memref<?x?x?x?xf32>
+        %b = memref.load %heap[%k, %k, %k, %k] : memref<?x?x?x?xf32>
+        memref.dealloc %heap : memref<?x?x?x?xf32>
+        %r = tensor.splat %b[%n] : V""",
+        lambda m, v, k: np.full_like(v, 9),
+    ),
     "switch": (
         """%r = scf.index_switch %k -> V
         case 0 {
@@ -202,6 +222,8 @@ def test_values(run, name):
         ("matvec", 4, 0, "an operand has size 4 where 3 is expected"),
         ("convolution", 3, 3, "index 3 is out of range"),
         ("convolution", 3, -1, "-1 is not a valid size"),
+        ("scratch", 3, 2**30, "cannot allocate more than 262144 bytes"),
+        ("scratch", 3, 2**16 - 1, "cannot allocate more than 70368744177664 bytes"),
         ("division", 3, -1, "division by zero"),
     ],
 )

@@ -60,6 +60,10 @@ private:
 /// a remainder by zero does not merely give poison.
 bool mayNotReturn(Operation *op);
 
+/// Returns true for an integer division or remainder that the CPU may trap on.
+bool mayTrap(Operation *op);
+bool isSignedDivision(Operation *op);
+
 } // namespace mlir::dyn
 
 #endif // DYNTENSOR_ANALYSIS_PURITY_H

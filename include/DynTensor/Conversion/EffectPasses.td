@@ -12,6 +12,13 @@
 
 include "mlir/Pass/PassBase.td"
 
+def DensifyConstantsPass : Pass<"dyn-densify-constants"> {
+  let summary = "Replaces sparse and resource constants by dense ones";
+  let description = [{
+    Folds and lowerings read only dense elements.
+  }];
+}
+
 def LowerCallsPass : Pass<"dyn-lower-calls", "::mlir::ModuleOp"> {
   let summary = "Lowers calls of kernels and of external functions";
   let description = [{

@@ -51,7 +51,8 @@ def HoistInvariantsPass : LoopPass<"dyn-hoist-invariants"> {
   let summary = "Moves what is the same on every step out of loops";
   let description = [{
     An op that can fail moves too, under a test that the loop has a first step,
-    and never ahead of an effect or of anything that may not end.
+    and never ahead of an effect or of anything that may not end. A pure call
+    that may not end does not pass an op that can fail either.
 
     Example: `test/Transforms/Loops/hoist-invariants.mlir`.
   }];

@@ -47,16 +47,4 @@ def FlattenDataflowPass : Pass<"dyn-flatten-dataflow", "::mlir::ModuleOp"> {
   }];
 }
 
-def HoistPureCallsPass : Pass<"dyn-hoist-pure-calls"> {
-  let summary = "Moves invariant pure calls out of loops, also those that can fail";
-  let description = [{
-    Needs `dyn-infer-purity` first. A call that can fail or never end leaves an
-    `scf.for` only if the first iteration is sure to reach it, and stays under
-    a test that there is a first iteration.
-
-    Example: `test/Transforms/Purity/hoist.mlir`.
-  }];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
-}
-
 #endif // DYNTENSOR_TRANSFORMS_PURITYPASSES_TD

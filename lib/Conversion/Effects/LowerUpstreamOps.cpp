@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "BufferBuilder.h"
+#include "DynTensor/Analysis/Purity.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
@@ -20,6 +21,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -38,11 +40,12 @@ static WalkResult checkSupported(Operation *op) {
           linalg::WinogradFilterTransformOp, linalg::WinogradInputTransformOp,
           linalg::WinogradOutputTransformOp>(op))
     return op->emitOpError("is not supported by DynTensor's compiler");
-  if (isa<tensor::ReshapeOp, memref::CopyOp>(op) &&
-      llvm::any_of(llvm::concat<Value>(op->getOperands(), op->getResults()),
-                   [](Value value) {
-                     return !cast<ShapedType>(value.getType()).hasRank();
-                   }))
+  auto isUnranked = llvm::IsaPred<UnrankedTensorType, UnrankedMemRefType>;
+  if ((isa<tensor::ReshapeOp, memref::CopyOp>(op) ||
+       op->hasTrait<mlir::OpTrait::Tensorizable>()) &&
+      !isa<arith::SelectOp>(op) &&
+      (llvm::any_of(op->getOperandTypes(), isUnranked) ||
+       llvm::any_of(op->getResultTypes(), isUnranked)))
     return op->emitOpError("is supported only where all ranks are known");
   return WalkResult::advance();
 }
@@ -84,28 +87,22 @@ static LogicalResult decomposeCopy(memref::CopyOp op,
   return success();
 }
 
-/// Makes a division of tensors one of scalars, which can be checked.
-static void decomposeDivision(Operation *op) {
-  IRRewriter rewriter(op);
-  Value dividend = op->getOperand(0);
-  rewriter.replaceOpWithNewOp<linalg::MapOp>(
-      op, op->getOperands(), dividend,
-      [&](OpBuilder &builder, Location loc, ValueRange elements) {
-        Operation *scalar =
-            builder.create(loc, op->getName().getIdentifier(),
-                           elements.take_front(2), elements.front().getType());
-        linalg::YieldOp::create(builder, loc, scalar->getResults());
-      });
+/// Returns true for arithmetic on tensors that `dyn-convert-to-linalg` cannot
+/// make one kernel of.
+static bool isIrregularArithmetic(Operation *op) {
+  return mlir::OpTrait::hasElementwiseMappableTraits(op) &&
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>) &&
+         (op->getNumResults() > 1 || mayTrap(op));
 }
 
 static LogicalResult decompose(func::FuncOp function) {
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
     if (isa<tensor::ConcatOp, tensor::GenerateOp, tensor::PadOp,
-            tensor::SplatOp, linalg::SoftmaxOp, memref::CopyOp>(op))
+            tensor::SplatOp, linalg::SoftmaxOp, memref::CopyOp,
+            memref::ReallocOp>(op) ||
+        isIrregularArithmetic(op))
       ops.push_back(op);
-    else if (mayTrap(op) && isa<RankedTensorType>(op->getResult(0).getType()))
-      decomposeDivision(op);
   });
   if (ops.empty())
     return success();
@@ -115,6 +112,8 @@ static LogicalResult decompose(func::FuncOp function) {
       .add(decomposeSoftmax)
       .add(decomposeCopy);
   patterns.add<linalg::DecomposePadOpPattern>(function.getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  memref::populateExpandReallocPatterns(patterns);
   tensor::populateDecomposeTensorConcatPatterns(patterns);
   return applyOpPatternsGreedily(
       ops, std::move(patterns),

@@ -10,12 +10,12 @@
 #include "UpstreamChecks.h"
 
 #include "BufferBuilder.h"
+#include "DynTensor/Analysis/Purity.h"
 #include "DynTensor/Dialect/Dyn/Size.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -27,21 +27,10 @@ using namespace mlir;
 using namespace mlir::dyn;
 using Relation = arith::CmpIPredicate;
 
-static bool isSignedDivision(Operation *op) {
-  return isa<arith::DivSIOp, arith::CeilDivSIOp, arith::FloorDivSIOp,
-             arith::RemSIOp, index::DivSOp, index::CeilDivSOp,
-             index::FloorDivSOp, index::RemSOp>(op);
-}
-
-bool dyn::mayTrap(Operation *op) {
-  if (!isSignedDivision(op) &&
-      !isa<arith::DivUIOp, arith::CeilDivUIOp, arith::RemUIOp, index::DivUOp,
-           index::CeilDivUOp, index::RemUOp>(op))
-    return false;
-  APInt divisor;
-  return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
-         divisor.isZero() || divisor.isAllOnes();
-}
+/// What one `memref.alloca` may take of a thread's stack.
+static constexpr int64_t kMaxStackBytes = int64_t(1) << 18;
+/// More than any machine has, and far from overflow.
+static constexpr int64_t kMaxHeapBytes = int64_t(1) << 46;
 
 bool dyn::hasMonotoneMaps(Operation *op) {
   bool isMonotone = true;
@@ -78,6 +67,30 @@ public:
     for (Value size : sizes)
       require(compare(Relation::ule, size, getIndex(kMaxSize)),
               "{} is not a valid size", size);
+  }
+
+  template <typename AllocOpT>
+  void checkAllocation(AllocOpT op, int64_t maxBytes) {
+    checkNewSizes(op.getDynamicSizes());
+    // Each factor divides the limit, since their product might overflow.
+    Type element = op.getType().getElementType();
+    int64_t elementBytes =
+        element.isIntOrFloat()
+            ? std::max(element.getIntOrFloatBitWidth() / 8, 1U)
+            : sizeof(int64_t);
+    Value room = getIndex(maxBytes / elementBytes);
+    for (Value size : getValues(op.getMixedSizes()))
+      room = createOrFold<arith::DivUIOp>(
+          room, createOrFold<arith::MaxSIOp>(size, getIndex(1)));
+    require(compare(Relation::ne, room, getIndex(0)),
+            "cannot allocate more than {} bytes here", getIndex(maxBytes));
+  }
+
+  void checkAllocated(memref::AllocOp op) {
+    InsertionGuard guard(*this);
+    setInsertionPointAfter(op);
+    Value address = memref::ExtractAlignedPointerAsIndexOp::create(*this, op);
+    require(compare(Relation::ne, address, getIndex(0)), "out of memory", {});
   }
 
   void checkEqualSizes(ValueRange sizes, ValueRange expected) {
@@ -229,8 +242,16 @@ void dyn::insertChecks(Operation *op) {
         if (type.hasRank() && (!axis || *axis < 0 || *axis >= type.getRank()))
           checker.checkAxis(dim.getSource(), dim.getIndex());
       })
-      .Case<tensor::EmptyOp, memref::AllocOp, memref::AllocaOp>(
-          [&](auto create) { checker.checkNewSizes(create.getDynamicSizes()); })
+      .Case([&](tensor::EmptyOp empty) {
+        checker.checkNewSizes(empty.getDynamicSizes());
+      })
+      .Case([&](memref::AllocaOp stack) {
+        checker.checkAllocation(stack, kMaxStackBytes);
+      })
+      .Case([&](memref::AllocOp heap) {
+        checker.checkAllocation(heap, kMaxHeapBytes);
+        checker.checkAllocated(heap);
+      })
       .Case<tensor::ExtractSliceOp, memref::SubViewOp>(
           [&](auto slice) { checker.checkSlice(slice, slice.getSource()); })
       .Case([&](tensor::InsertSliceOp slice) {

@@ -13,15 +13,12 @@
 
 namespace mlir::dyn {
 
-/// Inserts in front of `op` the checks that it needs, if any. Those of a linalg
+/// Inserts around `op` the checks that it needs, if any. Those of a linalg
 /// op cover all its accesses only if `hasMonotoneMaps`.
 void insertChecks(Operation *op);
 
 /// Returns true if no index of a linalg op falls as one of its loops advances.
 bool hasMonotoneMaps(Operation *op);
-
-/// Returns true for an integer division or remainder that the CPU may trap on.
-bool mayTrap(Operation *op);
 
 } // namespace mlir::dyn
 

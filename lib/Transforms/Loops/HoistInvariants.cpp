@@ -6,13 +6,13 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DynTensor/Analysis/Purity.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "Flow.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Matchers.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_HOISTINVARIANTSPASS
@@ -25,14 +25,12 @@ using namespace mlir::dyn;
 /// Stricter than upstream, which takes a bad index, shape or divisor for a
 /// value that nothing may use, where we take it for an error.
 static bool cannotFail(Operation *op) {
-  if (!isSpeculatable(op) || op->getNumRegions() > 0)
+  if (!isSpeculatable(op) || op->getNumRegions() > 0 || mayTrap(op))
     return false;
-  if (isa<DynDialect>(op->getDialect()) || isa<tensor::DimOp>(op))
+  if (isa<DynDialect>(op->getDialect()) || isa<tensor::DimOp>(op) || isCall(op))
     return true;
   if (auto cast = dyn_cast<tensor::CastOp>(op))
     return skipWideningCasts(cast) != cast;
-  if (isa<arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp>(op))
-    return matchPattern(op->getOperand(1), m_NonZero());
   return !isa<tensor::EmptyOp>(op) &&
          llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
 }
@@ -45,7 +43,8 @@ static bool isInvariant(Operation *op, LoopLikeOpInterface loop) {
                  loop.isDefinedOutsideOfLoop(operand);
         })));
   };
-  return !op->walk(checkOperands).wasInterrupted() && isUnobservable(op);
+  return !op->walk(checkOperands).wasInterrupted() &&
+         (isUnobservable(op) || (isCall(op) && isMemoryEffectFree(op)));
 }
 
 /// Returns true if the test of a loop can be run once more at no cost.
@@ -100,11 +99,16 @@ static void hoistHarmless(LoopLikeOpInterface loop, Block &block) {
 /// fail.
 static void hoistReached(LoopLikeOpInterface loop, Block &block,
                          bool isSureToRun) {
+  bool mayHaveFailed = false;
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
-    if (!isUnobservable(&op))
-      break;
-    if (!isInvariant(&op, loop))
+    bool mayNotEnd = isCall(&op) ? !isPure(&op) : !isUnobservable(&op);
+    // An error must not turn into an endless call.
+    if (!isInvariant(&op, loop) || (mayNotEnd && mayHaveFailed)) {
+      if (mayNotEnd)
+        break;
+      mayHaveFailed |= !cannotFail(&op);
       continue;
+    }
     if (!std::exchange(isSureToRun, true))
       guard(loop);
     op.moveBefore(loop);

@@ -1,4 +1,4 @@
-// RUN: dyn-opt %s --dyn-infer-purity --dyn-hoist-pure-calls | FileCheck %s
+// RUN: dyn-opt %s --dyn-infer-purity --dyn-hoist-invariants | FileCheck %s
 
 func.func private @log(i32)
 func.func private @divide(%a: i32, %b: i32) -> i32 {
@@ -52,6 +52,18 @@ func.func @conditional_and_varying_calls_stay(%low: i32, %high: i32, %c: i1) {
       %0 = func.call @divide(%low, %high) : (i32, i32) -> i32
     }
     %1 = func.call @double(%i) : (i32) -> i32
+  }
+  return
+}
+
+// CHECK-LABEL: func.func @a_failing_call_does_not_pass_a_check(
+//  CHECK-NEXT:   scf.for
+//  CHECK-NEXT:     arith.remsi
+//  CHECK-NEXT:     call @divide
+func.func @a_failing_call_does_not_pass_a_check(%low: i32, %high: i32) {
+  scf.for %i = %low to %high step %high : i32 {
+    %0 = arith.remsi %high, %i : i32
+    %1 = func.call @divide(%low, %high) : (i32, i32) -> i32
   }
   return
 }
