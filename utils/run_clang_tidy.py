@@ -1,7 +1,7 @@
 """Runs clang-tidy on the sources whose present content it has not yet passed.
 
 A header counts as part of the source of the same name, or else of all sources in its folder.
-Walking MLIR's headers takes nearly all the time, so sources with the same flags are checked as one.
+Walking MLIR's headers takes nearly all the time, so the sources of a layer are checked as one.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -20,7 +21,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = "clang-tidy-22"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dyntensor-clang-tidy"
-BATCH_SIZE = 12
+BATCH_SIZE = 30
+PRIVATE_NAME = re.compile(
+    r"^(?:static\s[^(=;]*?(\w+)(?:\[\])?\s*[(=;]"
+    r"|(?:struct|class|enum class|using) (?!namespace)(\w+))",
+    re.MULTILINE,
+)
 
 
 def find_flags(build: Path) -> dict[Path, tuple[str, ...]]:
@@ -51,6 +57,23 @@ def get_stamp(source: Path) -> Path:
     return PASSED / digest.hexdigest()
 
 
+def form_batches(sources: list[Path]) -> list[list[Path]]:
+    """Keeps apart the sources that define the same name, or open different namespaces."""
+    batches: list[tuple[list[Path], set[str], bool]] = []
+    for source in sources:
+        text = source.read_text()
+        names = {"".join(groups) for groups in PRIVATE_NAME.findall(text)}
+        opens_llvm = "using namespace llvm;" in text
+        for members, taken, has_llvm in batches:
+            if len(members) < BATCH_SIZE and taken.isdisjoint(names) and has_llvm == opens_llvm:
+                members.append(source)
+                taken.update(names)
+                break
+        else:
+            batches.append(([source], names, opens_llvm))
+    return [members for members, _, _ in batches]
+
+
 def check(sources: list[Path], flags: tuple[str, ...]) -> bool:
     stamps = [get_stamp(source) for source in sources]
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as batch:
@@ -61,7 +84,7 @@ def check(sources: list[Path], flags: tuple[str, ...]) -> bool:
             [*command, "--", *flags], capture_output=True, text=True, check=False
         )
     if len(sources) > 1 and "clang-diagnostic-error" in result.stdout:
-        # Two of the sources have a private name in common.
+        # The sources clash in some other way.
         halves = [check(half, flags) for half in (sources[::2], sources[1::2])]
         return all(halves)
     if result.returncode != 0:
@@ -90,12 +113,12 @@ def main() -> int:
     pending = [source for source in sources if not get_stamp(source).exists()]
     groups = defaultdict(list)
     for source in pending:
-        groups[flags[source]].append(source)
+        groups[flags[source], source.relative_to(ROOT).parts[1]].append(source)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         checks = [
-            pool.submit(check, group[start : start + BATCH_SIZE], shared_flags)
-            for shared_flags, group in groups.items()
-            for start in range(0, len(group), BATCH_SIZE)
+            pool.submit(check, batch, shared_flags)
+            for (shared_flags, _), group in groups.items()
+            for batch in form_batches(group)
         ]
     print(f"clang-tidy checked {len(pending)} of {len(sources)} sources")
     return 0 if all(batch.result() for batch in checks) else 1

@@ -171,7 +171,7 @@ private:
     for (Value value : outer) {
       Type type = value.getType();
       if (!type.isIndex() &&
-          !(type.isIntOrFloat() && type.getIntOrFloatBitWidth() <= 64))
+          (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() > 64))
         return last->emitError(
                    "a kernel may use tensors only through tensor.extract, and "
                    "otherwise scalars, but this one uses ")

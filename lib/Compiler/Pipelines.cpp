@@ -81,6 +81,7 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
     buildSimplifyPipeline(manager);
     manager.addPass(createFoldWeightsPass());
     addLoopOptimizations(manager);
+    manager.addNestedPass<func::FuncOp>(createVersionLoopsPass());
     if (!options.exactNonFinite)
       manager.addPass(createSelectWinogradPass());
   }

@@ -23,7 +23,7 @@ static constexpr size_t getClassBytes(unsigned sizeClass) {
 static constexpr unsigned getSizeClass(size_t bytes) {
   size_t last = std::max(bytes, 4 * kBlockAlignment) - 1;
   unsigned shift = 61 - __builtin_clzll(last);
-  return 4 * shift + (last >> shift) - 3;
+  return 4 * shift + static_cast<unsigned>(last >> shift) - 3;
 }
 
 /// Larger blocks come from the arena, unless a sanitizer is to watch them.

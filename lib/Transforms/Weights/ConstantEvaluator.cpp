@@ -215,6 +215,16 @@ static Value buildFormula(ElementOpInterface op, Block &block) {
   return op.buildElement(scalars, block.getArguments());
 }
 
+/// Moves to the next element in row-major order.
+static void advancePosition(MutableArrayRef<int64_t> position,
+                            ArrayRef<int64_t> shape) {
+  for (size_t axis : llvm::reverse(llvm::seq(shape.size()))) {
+    if (++position[axis] < shape[axis])
+      return;
+    position[axis] = 0;
+  }
+}
+
 DenseElementsAttr dyn::evaluateConstant(ElementOpInterface op) {
   auto type = cast<RankedTensorType>(op->getResult(0).getType());
   int64_t elementBytes = type.getElementTypeBitWidth() / 8;
@@ -234,9 +244,7 @@ DenseElementsAttr dyn::evaluateConstant(ElementOpInterface op) {
     for (int64_t lane = 0; lane < count; ++lane) {
       for (auto [batch, coordinate] : llvm::zip_equal(indices, position))
         (*batch)[lane] = coordinate;
-      for (size_t axis = shape.size();
-           axis-- > 0 && ++position[axis] == shape[axis];)
-        position[axis] = 0;
+      advancePosition(position, shape);
     }
     if (failed(evaluator.run(formula)))
       return {};
