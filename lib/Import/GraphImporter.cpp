@@ -191,18 +191,6 @@ SmallVector<Value> GraphImporter::importGraph(const TensorBuilder &builder,
                              });
 }
 
-/// Runs `action`, and returns the error if it only rules out one path.
-static std::optional<ImportError> attempt(function_ref<void()> action) {
-  try {
-    action();
-    return std::nullopt;
-  } catch (const ModelError &) {
-    throw;
-  } catch (const ImportError &error) {
-    return error;
-  }
-}
-
 void GraphImporter::importNode(Path &path, const proto::NodeProto &node,
                                Liveness &liveness) {
   if (path.fork && dependsOn(node, *path.fork)) {

@@ -20,6 +20,23 @@ using namespace mlir::dyn::onnx;
 /// The longest integer tensor that is taken for a shape, axes or the like.
 static constexpr int64_t kMaxSteeringElements = 2 * kMaxOpenRank;
 
+std::optional<ImportError> onnx::attempt(function_ref<void()> action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const ModelError &) {
+    throw;
+  } catch (const ImportError &error) {
+    return error;
+  }
+}
+
+void onnx::failUnless(OpBuilder &builder, Value condition,
+                      const ImportError &error) {
+  std::string literal = llvm::join(llvm::split(error.what(), "{}"), "{ }");
+  AssertOp::create(builder, error.getLoc(), condition, literal, ValueRange());
+}
+
 Path::Path(Path &parent, Fork &owner)
     : builder(parent.builder), parent(&parent), owner(&owner) {
   builder.createBlock(&region);
@@ -124,20 +141,6 @@ static Value compareSelector(TensorBuilder &builder, const Fork &fork,
       arith::ConstantOp::create(builder, builder.getIntegerAttr(type, value)));
 }
 
-/// Makes the arms that could not be imported fail before the branch, which then
-/// needs no results of them.
-static void excludeDeadArms(TensorBuilder builder, const Fork &fork) {
-  for (auto [value, arm] : llvm::zip_equal(fork.cases, fork.arms)) {
-    if (!arm->error)
-      continue;
-    builder.setLoc(arm->error->getLoc());
-    AssertOp::create(
-        builder,
-        compareSelector(builder, fork, arith::CmpIPredicate::ne, value),
-        llvm::join(llvm::split(arm->error->what(), "{}"), "{ }"), ValueRange());
-  }
-}
-
 static ValueType joinAll(Location loc, StringRef name, ValueRange values) {
   ValueType joined = ValueType::of(values.front());
   for (const ValueType &type : getValueTypes(values)) {
@@ -182,11 +185,18 @@ void Path::close(NamePredicate isNeeded) {
   if (!fork)
     return;
   builder.setLoc(fork->loc);
-  excludeDeadArms(builder, *fork);
+
   SmallVector<std::pair<int64_t, Path *>> arms;
   for (auto [value, arm] : llvm::zip_equal(fork->cases, fork->arms)) {
-    if (arm->error)
+    // An arm that fails does so before the branch, which then needs no results
+    // of it.
+    if (arm->error) {
+      failUnless(
+          builder,
+          compareSelector(builder, *fork, arith::CmpIPredicate::ne, value),
+          *arm->error);
       continue;
+    }
     arm->close(isNeeded);
     arms.emplace_back(value, arm.get());
   }

@@ -23,6 +23,11 @@ public:
   using ImportError::ImportError;
 };
 
+/// Runs `action`, and returns the error if it only rules out one path.
+std::optional<ImportError> attempt(function_ref<void()> action);
+/// Defers an error to run time, where it is raised unless `condition` holds.
+void failUnless(OpBuilder &builder, Value condition, const ImportError &error);
+
 class Path;
 
 /// A branch on the value of an integer. Its arms are built apart from the

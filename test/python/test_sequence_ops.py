@@ -129,6 +129,24 @@ def test_loop_reads_what_earlier_steps_appended():
     assert_matches_onnxruntime(model, [{"x": random(3), "n": np.array(n)} for n in (0, 1, 4)])
 
 
+def test_inner_loop_reads_a_sequence_that_starts_empty():
+    model = parse_onnx("""
+        g (float[N] x, int64 n) => (seq(float[]) all) {
+          empty = SequenceEmpty()
+          all = Loop(n, "", empty) <
+            body = outer (int64 i, bool c, seq(float[]) s) => (bool d, seq(float[]) t) {
+              d = Identity(c)
+              total = Loop(i, "", x) <body = inner (int64 j, bool e, float[N] a) => (bool f, float[N] b) {
+                f = Identity(e)
+                earlier = SequenceAt(s, j)
+                b = Add(a, earlier)
+              }>
+              t = SequenceInsert(s, total)
+            }>
+        }""")
+    assert_matches_onnxruntime(model, [{"x": random(3), "n": np.array(n)} for n in (0, 1, 4)])
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [

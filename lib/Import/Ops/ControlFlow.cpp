@@ -82,11 +82,27 @@ static SmallVector<Value> importLoop(Node &node) {
     step.proceeds = unpackCondition(node, outputs.front());
     return step;
   };
-  auto [results, sequences] = buildLoop(
-      node, count, getValues(node, 2, node.getNumInputs()), buildStep);
-  for (Value sequence : sequences)
-    results.push_back(stackScanOutput(node, sequence));
-  return results;
+  SmallVector<Value> initial = getValues(node, 2, node.getNumInputs());
+  LoopResults loop;
+  OpBuilder::InsertPoint before = node.saveInsertionPoint();
+  if (std::optional<ImportError> error =
+          attempt([&] { loop = buildLoop(node, count, initial, buildStep); })) {
+    // A nested loop may read a sequence that is empty in the first step of the
+    // loop around it, and take no steps itself then.
+    bool hasScanOutputs =
+        static_cast<size_t>(body.output_size()) > initial.size() + 1;
+    if (hasScanOutputs || !node.getPath().getParent())
+      throw ImportError(*error);
+    node.restoreInsertionPoint(before);
+    failUnless(node,
+               node.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sle,
+                                                count, node.index(0)),
+               *error);
+    return initial;
+  }
+  for (Value sequence : loop.sequences)
+    loop.carried.push_back(stackScanOutput(node, sequence));
+  return loop.carried;
 }
 
 //===----------------------------------------------------------------------===//
