@@ -1,0 +1,60 @@
+"""The back end of `torch.compile(model, backend="dyntensor")`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+
+from dyntensor.torch_example import Example, Function
+from dyntensor.torch_export import TorchFunction
+
+
+def _get_freedom(traced: object) -> object:
+    """Leaves free whatever Dynamo has, as far as the graph allows."""
+    free = torch.export.Dim.AUTO
+    if isinstance(traced, torch.Tensor):
+        sizes = enumerate(traced.shape)
+        return {axis: free for axis, size in sizes if isinstance(size, torch.SymInt)}
+    return free if isinstance(traced, torch.SymInt) else None
+
+
+def _read_sizes_from_tensors(module: torch.fx.GraphModule) -> list[object]:
+    """Dynamo passes each size beside its tensor, which would hide that the two are equal.
+
+    Returns the freedom of each input.
+    """
+    graph = module.graph
+    inputs = {node: node.meta["example_value"] for node in graph.find_nodes(op="placeholder")}
+    sources = {
+        str(size): (node, axis)
+        for node, traced in inputs.items()
+        if isinstance(traced, torch.Tensor)
+        for axis, size in enumerate(traced.shape)
+    }
+    with graph.inserting_after(list(inputs)[-1] if inputs else None):
+        for node, traced in inputs.items():
+            if isinstance(traced, torch.SymInt) and str(traced) in sources:
+                node.replace_all_uses_with(graph.call_method("size", sources[str(traced)]))
+    module.recompile()
+    return [_get_freedom(traced) for traced in inputs.values()]
+
+
+def compile_graph(
+    module: torch.fx.GraphModule,
+    example_inputs: Sequence[object],
+    *,
+    options: Mapping[str, Any] | None = None,
+) -> Function:
+    """Compiles a graph that Dynamo has captured. `options` are those of `dyntensor.compile`."""
+    freedoms = _read_sizes_from_tensors(module)
+    compiled: TorchFunction | None = None
+
+    # torch.export cannot run inside Dynamo's own tracing, so the first call compiles.
+    def run(*inputs: object) -> object:
+        nonlocal compiled
+        compiled = compiled or TorchFunction(module, Example(inputs, {}, freedoms), options or {})
+        return compiled(*inputs)
+
+    return run
