@@ -14,5 +14,6 @@ include "DynTensor/Transforms/LoopPasses.td"
 include "DynTensor/Transforms/PurityPasses.td"
 include "DynTensor/Transforms/ShapePasses.td"
 include "DynTensor/Transforms/WeightPasses.td"
+include "DynTensor/Transforms/WindowPasses.td"
 
 #endif // DYNTENSOR_TRANSFORMS_PASSES_TD

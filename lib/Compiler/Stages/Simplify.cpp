@@ -25,6 +25,7 @@ void dyn::buildSimplifyPipeline(OpPassManager &manager) {
         round.addPass(createWhileToForPass());
         round.addPass(createInferArrayTypesPass());
         round.addPass(createInlineFunctionsPass());
+        round.addPass(createUnwrapConvolutionsPass());
         addDetectionRewrites(round);
       }));
 }
