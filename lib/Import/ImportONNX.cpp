@@ -11,6 +11,7 @@
 #include "MainGraph.h"
 #include "Model/Model.h"
 #include "OpRegistry.h"
+#include "Ops/Random.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Iterators.h"
@@ -82,6 +83,7 @@ static void importModel(ModuleOp module, llvm::MemoryBufferRef file) {
   int64_t opset =
       findDefaultOpset(modelLoc, model.opset_import()).value_or(kNewestOpset);
   annotateModel(importMainGraph(builder, graph, opset), model, externalFiles);
+  declareRandomSource(module);
 }
 
 /// Removes what folding has left behind.

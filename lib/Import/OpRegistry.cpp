@@ -22,12 +22,15 @@ const OpRegistry &OpRegistry::get() {
     registerAttentionOps(all);
     registerControlFlowOps(all);
     registerCreationOps(all);
+    registerEinsumOps(all);
     registerElementwiseOps(all);
     registerIndexingOps(all);
     registerLayoutOps(all);
     registerLinearOps(all);
+    registerLossOps(all);
     registerNormalizationOps(all);
     registerQuantizationOps(all);
+    registerRandomOps(all);
     registerRecurrentOps(all);
     registerReductionOps(all);
     registerResamplingOps(all);
@@ -35,6 +38,7 @@ const OpRegistry &OpRegistry::get() {
     registerSequenceOps(all);
     registerSignalOps(all);
     registerSlicingOps(all);
+    registerTextOps(all);
     registerWindowOps(all);
     return all;
   }();
@@ -62,7 +66,7 @@ void OpRegistry::insert(StringRef name, Entry entry) {
 const OpRegistry::Importer *
 OpRegistry::lookup(const proto::NodeProto &node) const {
   auto entry = entries.find(node.op_type());
-  return isDefaultDomain(node.domain()) && entry != entries.end()
+  return getCanonicalDomain(node.domain()).empty() && entry != entries.end()
              ? &entry->second.importer
              : nullptr;
 }

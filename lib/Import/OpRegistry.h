@@ -46,20 +46,19 @@ private:
   llvm::StringMap<Entry> entries;
 };
 
-inline bool isDefaultDomain(StringRef domain) {
-  return getCanonicalDomain(domain).empty();
-}
-
 void registerActivationOps(OpRegistry &registry);
 void registerAttentionOps(OpRegistry &registry);
 void registerControlFlowOps(OpRegistry &registry);
 void registerCreationOps(OpRegistry &registry);
+void registerEinsumOps(OpRegistry &registry);
 void registerElementwiseOps(OpRegistry &registry);
 void registerIndexingOps(OpRegistry &registry);
 void registerLayoutOps(OpRegistry &registry);
 void registerLinearOps(OpRegistry &registry);
+void registerLossOps(OpRegistry &registry);
 void registerNormalizationOps(OpRegistry &registry);
 void registerQuantizationOps(OpRegistry &registry);
+void registerRandomOps(OpRegistry &registry);
 void registerRecurrentOps(OpRegistry &registry);
 void registerReductionOps(OpRegistry &registry);
 void registerResamplingOps(OpRegistry &registry);
@@ -67,6 +66,7 @@ void registerSelectionOps(OpRegistry &registry);
 void registerSequenceOps(OpRegistry &registry);
 void registerSignalOps(OpRegistry &registry);
 void registerSlicingOps(OpRegistry &registry);
+void registerTextOps(OpRegistry &registry);
 void registerWindowOps(OpRegistry &registry);
 
 } // namespace mlir::dyn::onnx

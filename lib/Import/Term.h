@@ -56,6 +56,11 @@ public:
                : *this;
   }
 
+  /// Widens floats, and converts anything else to f64.
+  Term toFloat() const {
+    return isFloat() ? widen() : to(builder->getF64Type());
+  }
+
   /// Applies an op that keeps the element type.
   template <typename OpT, typename... Args>
   Term apply(Args &&...args) const {
@@ -81,6 +86,16 @@ public:
   Term slice(int64_t axis, Value start, Value end) const {
     return wrap(builder->slice(*this, axis, start, end));
   }
+  Term slice(int64_t axis, Value start, Value end, Value step) const {
+    return apply<DynamicSliceOp>(ArrayRef(axis), start, end, step);
+  }
+  Term gather(Value indices, int64_t axis) const {
+    return apply<GatherOp>(indices, axis);
+  }
+  /// Repeats a scalar.
+  Term fill(ArrayRef<Value> sizes) const {
+    return wrap(builder->fill(*this, sizes));
+  }
   Term alignWithAxis(int64_t axis, int64_t rank) const {
     return wrap(builder->alignWithAxis(*this, axis, rank));
   }
@@ -93,6 +108,11 @@ public:
     return axes.empty() ? *this
                         : wrap(builder->reduce(kind, *this, axes, keepAxes));
   }
+  /// Returns a scalar.
+  Term reduceAll(Reduction kind) const {
+    return reduce(kind, llvm::to_vector(llvm::seq(getRank(*this))),
+                  /*keepAxes=*/false);
+  }
   Term sum(ArrayRef<int64_t> axes, bool keepAxes = true) const {
     return reduce(Reduction::Sum, axes, keepAxes);
   }
@@ -103,10 +123,12 @@ public:
 
   friend Term operator-(Term x) { return x.apply<NegOp>(); }
   friend Term abs(Term x) { return x.apply<AbsOp>(); }
+  friend Term cos(Term x) { return x.apply<CosOp>(); }
   friend Term erf(Term x) { return x.apply<ErfOp>(); }
   friend Term exp(Term x) { return x.apply<ExpOp>(); }
   friend Term floor(Term x) { return x.apply<FloorOp>(); }
   friend Term log(Term x) { return x.apply<LogOp>(); }
+  friend Term log1p(Term x) { return x.apply<Log1pOp>(); }
   friend Term roundEven(Term x) { return x.apply<RoundOp>(); }
   friend Term sigmoid(Term x) { return x.apply<SigmoidOp>(); }
   friend Term sqrt(Term x) { return x.apply<SqrtOp>(); }

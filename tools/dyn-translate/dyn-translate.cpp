@@ -21,5 +21,12 @@ int main(int argc, char **argv) {
         return dyn::importONNX(
             *sources.getMemoryBuffer(sources.getMainFileID()), context);
       });
+  TranslateRegistration opTable(
+      "list-onnx-ops", "Print the table of ONNX ops; the input is ignored",
+      [](const std::shared_ptr<llvm::SourceMgr> &, raw_ostream &output,
+         MLIRContext *) {
+        dyn::printONNXOpTable(output);
+        return success();
+      });
   return failed(mlirTranslateMain(argc, argv, "DynTensor translator\n"));
 }

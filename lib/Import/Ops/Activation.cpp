@@ -33,7 +33,7 @@ static Term gelu(Node &node, Term x) {
   if (approximation == "none")
     return (erf(x * llvm::numbers::inv_sqrt2) + 1) * x * 0.5;
   if (approximation != "tanh")
-    node.fail("approximate cannot be '" + approximation + "'");
+    node.refuse("approximate cannot be '" + approximation + "'");
   Term cubic = square(x) * x * 0.044715 + x;
   return (tanh(cubic * std::sqrt(2 / llvm::numbers::pi)) + 1) * x * 0.5;
 }
@@ -53,12 +53,8 @@ static Term selu(Node &node, Term x) {
 
 /// Neither overflows for a large `x`, nor rounds to 0 for a very negative one.
 static Term softplus(Node &, Term x) {
-  Term small = exp(-abs(x));
-  // The quotient makes up for what the sum has rounded away.
-  Term sum = small + 1;
-  Term logarithm = log(sum);
-  Term corrected = logarithm * (small / (sum - 1));
-  return where(isEqual(sum, 1), small, corrected) + maximum(x, 0);
+  Term tail = log1p(exp(-abs(x)));
+  return tail + maximum(x, 0);
 }
 
 /// With `e = exp(x)`, `tanh(log(1 + e))` is `n / (n + 2)` for `n = e (e + 2)`.
@@ -87,24 +83,15 @@ static Value importPRelu(Node &node) {
 
 static Value importShrink(Node &node) {
   Term input = getTerm(node, 0);
-  Term x = input.isFloat() ? input.widen() : input.to(node.getF64Type());
+  Term x = input.toFloat();
   float bias = node.getFloat("bias", 0);
   float limit = node.getFloat("lambd", 0.5F);
   Term upper = where(x > limit, x - bias, 0);
   return where(x < -limit, x + bias, upper).toTypeOf(input);
 }
 
-static SmallVector<Value> importDropout(Node &node) {
-  Term x = getTerm(node, 0);
-  if (node.hasInput(2))
-    node.fail("training_mode is not supported");
-  Term mask = isEqual(x, x) | 1;
-  return {x, node.getOpset() < 10 ? mask.toTypeOf(x) : mask};
-}
-
 void onnx::registerActivationOps(OpRegistry &registry) {
   registry.add("Celu", importActivation<celu>);
-  registry.add("Dropout", importDropout);
   registry.add("Elu", importActivation<elu>);
   registry.add("Gelu", importActivation<gelu>);
   registry.add("HardSwish", importActivation<hardSwish>);

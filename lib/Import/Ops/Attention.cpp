@@ -1,15 +1,171 @@
 //===- Attention.cpp ------------------------------------------------------===//
 //
-// Imports attention and its parts.
+// Imports attention and rotary embeddings.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "Formulas.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-void onnx::registerAttentionOps(OpRegistry &registry) {}
+/// Swaps the axes of the heads and of the sequence.
+static constexpr int64_t kSwapHeads[] = {0, 2, 1, 3};
+
+/// Returns an input as `batch x heads x sequence x width`. Of rank 3, it is
+/// `batch x sequence x (heads * width)`.
+static Term getHeads(Node &node, size_t position, StringRef countName) {
+  if (getRank(node.getInput(position)) != 3)
+    return getTermOfRank(node, position, 4);
+  return splitAxis(getTerm(node, position), 2,
+                   node.index(getCount(node, countName)))
+      .transpose(kSwapHeads);
+}
+
+/// Returns heads in the form and the element type of input 0.
+static Value restoreForm(Node &node, Term heads) {
+  Value input = node.getInput(0);
+  heads = heads.toTypeOf(input);
+  return getRank(input) == 3 ? mergeAxes(heads.transpose(kSwapHeads), 2)
+                             : heads;
+}
+
+/// Each head of `rhs` serves a group of neighbouring heads of `lhs`.
+static Term multiplyHeads(Term lhs, Term rhs) {
+  if (isEqualConstantIntOrValue(lhs.getSize(1), rhs.getSize(1)))
+    return matmul(lhs, rhs);
+  Term groups = splitAxis(lhs, 1, rhs.getSize(1));
+  return mergeAxes(matmul(groups, rhs.unsqueeze(2)), 1);
+}
+
+static Term applyMask(Node &node, Term scores, Term mask) {
+  bool isBoolean = mask.getElementType().isInteger(1);
+  if (!isBoolean)
+    mask = mask.toTypeOf(scores);
+  int64_t rank = getRank(mask);
+  if (node.getOpset() >= 24 && rank > 0) {
+    // Keys beyond the end of the mask take no part.
+    SizeBuilder sizes(node);
+    Size missing = sizes.getDim(scores, 3) - sizes.getDim(mask, rank - 1);
+    SmallVector<Value> before(rank, node.index(0));
+    SmallVector<Value> after = before;
+    after.back() = sizes.emit(max(missing, 0));
+    mask = {node, node.pad(mask, before, after, PadMode::Constant,
+                           mask.constant(isBoolean ? 0 : -INFINITY))};
+  }
+  mask = broadcastOnto(mask, scores);
+  return isBoolean ? where(mask, scores, -INFINITY) : scores + mask;
+}
+
+/// Applies the mask, causality and the lengths of padded keys.
+static Term excludeKeys(Node &node, Term scores) {
+  if (node.hasInput(3))
+    scores = applyMask(node, scores, getTerm(node, 3));
+  Term keys = countUpTo(node, scores.getSize(3));
+  if (node.getInt("is_causal", 0)) {
+    Term queries = countUpTo(node, scores.getSize(2)).unsqueeze(1);
+    if (node.hasInput(4))
+      queries = queries + node.packSizes(getTerm(node, 4).getSize(2), {});
+    scores = where(keys <= queries, scores, -INFINITY);
+  }
+  if (node.hasInput(6)) {
+    Term lengths = getTerm(node, 6).alignWithAxis(0, 4);
+    scores = where(keys < broadcastOnto(lengths, scores), scores, -INFINITY);
+  }
+  return scores;
+}
+
+static SmallVector<Value> importAttention(Node &node) {
+  if (node.hasInput(4) != node.hasInput(5))
+    node.refuse("needs both past_key and past_value, or neither");
+  int64_t stage = node.getInt("qk_matmul_output_mode", 0);
+  if (stage < 0 || stage > 3)
+    node.refuse("qk_matmul_output_mode cannot be " + Twine(stage));
+  auto getWithPast = [&](size_t position, size_t pastPosition) {
+    Term heads = getHeads(node, position, "kv_num_heads");
+    return node.hasInput(pastPosition)
+               ? Term(node,
+                      node.concat({node.getInput(pastPosition), heads}, 2))
+               : heads;
+  };
+  Term queries = getHeads(node, 0, "q_num_heads").toFloat();
+  Term keys = getWithPast(1, 4);
+  Term values = getWithPast(2, 5);
+
+  Term scores =
+      multiplyHeads(queries, keys.toTypeOf(queries).transpose({0, 1, 3, 2}));
+  scores =
+      node.hasAttribute("scale")
+          ? scores * node.getFloat("scale")
+          : scores / sqrt(toTerm(node, queries.getSize(3)).toTypeOf(scores));
+  Term masked = excludeKeys(node, scores);
+  Term capped = masked;
+  // The cap must not bring an excluded key back.
+  if (float cap = node.getFloat("softcap", 0); cap > 0)
+    capped =
+        where(isEqual(masked, -INFINITY), masked, tanh(masked / cap) * cap);
+  bool isPrecise =
+      node.getInt("softmax_precision", 0) == proto::TensorProto::DOUBLE;
+  Term weights = softmax(isPrecise ? capped.to(node.getF64Type()) : capped, 3)
+                     .toTypeOf(scores);
+
+  Term result = multiplyHeads(weights, values.toTypeOf(weights));
+  std::array stages = {scores, masked, capped, weights};
+  return {restoreForm(node, result), keys, values,
+          stages[stage].toTypeOf(node.getInput(0))};
+}
+
+static Value importRotaryEmbedding(Node &node) {
+  Term x = getHeads(node, 0, "num_heads").toFloat();
+  auto getTable = [&](size_t position) {
+    Term table = node.hasInput(3) ? getTermOfRank(node, position, 2)
+                                        .gather(getTermOfRank(node, 3, 2), 0)
+                                  : getTermOfRank(node, position, 3);
+    return table.toTypeOf(x).unsqueeze(1);
+  };
+  Term cosines = getTable(1);
+  Term sines = getTable(2);
+
+  SizeBuilder sizes(node);
+  Size width = sizes.getDim(x, 3);
+  bool isPartial = node.getInt("rotary_embedding_dim", 0) != 0;
+  Size rotated = isPartial
+                     ? sizes.getConstant(getCount(node, "rotary_embedding_dim"))
+                     : width;
+  Size pairs = sizes.getDim(cosines, 3);
+  x = guard(sizes, x, eq(pairs * 2, rotated) && le(rotated, width),
+            {"cannot rotate {} of {} features by {} angles",
+             {rotated, width, pairs}});
+
+  // The two features of a pair are neighbours, or half the width apart.
+  bool isInterleaved = node.getInt("interleaved", 0);
+  Value end = sizes.emit(rotated);
+  Value half = sizes.emit(floorDiv(rotated, 2));
+  Value step = node.index(isInterleaved ? 2 : 1);
+  Term first = x.slice(3, node.index(0), isInterleaved ? end : half, step);
+  Term second = x.slice(3, isInterleaved ? node.index(1) : half, end, step);
+  cosines = broadcastOnto(cosines, first);
+  sines = broadcastOnto(sines, first);
+  Term real = first * cosines - second * sines;
+  Term imaginary = first * sines + second * cosines;
+
+  SmallVector<Value> parts = {real, imaginary};
+  if (isInterleaved)
+    parts = {mergeAxes(
+        {node, node.concat({real.unsqueeze(4), imaginary.unsqueeze(4)}, 4)},
+        3)};
+  if (isPartial)
+    parts.push_back(x.slice(3, end, x.getSize(3)));
+  return restoreForm(node, {node, node.concat(parts, 3)});
+}
+
+void onnx::registerAttentionOps(OpRegistry &registry) {
+  registry.add("Attention", importAttention,
+               "A masked key stays masked under `softcap`");
+  registry.add("RotaryEmbedding", importRotaryEmbedding);
+}

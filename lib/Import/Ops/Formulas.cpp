@@ -30,6 +30,39 @@ Term onnx::getFloatTerm(Node &node, size_t position) {
   return input.widen();
 }
 
+Term onnx::getChannels(Node &node) {
+  Term x = getFloatTerm(node, 0);
+  if (getRank(x) < 2)
+    node.fail("needs an input of rank 2 or more, but has " +
+              toString(node.getInput(0).getType()));
+  return x;
+}
+
+int64_t onnx::getCount(Node &node, StringRef name) {
+  int64_t count = node.getInt(name);
+  if (count < 1 || count > kMaxSize)
+    node.refuse(name + " cannot be " + Twine(count));
+  return count;
+}
+
+Type onnx::getTypeAttribute(Node &node, StringRef name, Type fallback) {
+  int64_t dataType = node.getInt(name, proto::TensorProto::UNDEFINED);
+  return dataType == proto::TensorProto::UNDEFINED
+             ? fallback
+             : importElementType(node.getLoc(), dataType);
+}
+
+Term onnx::broadcastOnto(Term operand, Value target) {
+  SizeBuilder sizes(operand.getBuilder());
+  Shape from = sizes.getShape(operand);
+  Shape to = sizes.getShape(target);
+  Condition fits = sizes.getTruth(from.size() <= to.size());
+  for (auto [own, wanted] : llvm::zip(llvm::reverse(from), llvm::reverse(to)))
+    fits = fits && (eq(own, wanted) || eq(own, 1));
+  return guard(sizes, operand, fits,
+               SizeMessage("cannot broadcast ") << from << " to " << to);
+}
+
 Term onnx::splitAxis(Term tensor, int64_t axis, Value groups) {
   TensorBuilder &builder = tensor.getBuilder();
   SmallVector<Value> sizes = builder.getSizes(tensor);
@@ -38,6 +71,27 @@ Term onnx::splitAxis(Term tensor, int64_t axis, Value groups) {
   sizes[axis] = builder.createOrFold<arith::FloorDivSIOp>(sizes[axis], divisor);
   sizes.insert(sizes.begin() + axis, groups);
   return tensor.reshape(sizes);
+}
+
+Term onnx::mergeAxes(Term tensor, int64_t axis) {
+  TensorBuilder &builder = tensor.getBuilder();
+  SmallVector<Value> sizes = builder.getSizes(tensor);
+  sizes[axis] = builder.getProduct(ArrayRef(sizes).slice(axis, 2));
+  sizes.erase(sizes.begin() + axis + 1);
+  return tensor.reshape(sizes);
+}
+
+Term onnx::matmul(Term lhs, Term rhs) {
+  bool isRow = getRank(lhs) == 1;
+  bool isColumn = getRank(rhs) == 1;
+  lhs = isRow ? lhs.unsqueeze(0) : lhs;
+  Term product = lhs.apply<MatMulOp>(isColumn ? rhs.unsqueeze(1) : rhs);
+  SmallVector<int64_t> added;
+  if (isRow)
+    added.push_back(getRank(product) - 2);
+  if (isColumn)
+    added.push_back(getRank(product) - 1);
+  return product.squeeze(added);
 }
 
 Term onnx::softmax(Term scores, ArrayRef<int64_t> axes) {

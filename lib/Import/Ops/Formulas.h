@@ -24,6 +24,35 @@ Term getTermOfRank(Node &node, size_t position, int64_t rank);
 /// Returns an input that must hold floats, widened to at least f32.
 Term getFloatTerm(Node &node, size_t position);
 
+/// Returns input 0 likewise. It must have a batch and a channel axis.
+Term getChannels(Node &node);
+
+/// Returns an attribute that must be a positive size.
+int64_t getCount(Node &node, StringRef name);
+
+/// Returns the element type that an attribute names, if it names one.
+Type getTypeAttribute(Node &node, StringRef name, Type fallback);
+
+/// Returns an `index` as an int64 tensor of rank 0.
+inline Term toTerm(TensorBuilder &builder, Value size) {
+  return {builder, builder.packSizes(size, {})};
+}
+
+/// Returns the int64 vector from 0 up to, but without, the `index` `end`.
+inline Term countUpTo(TensorBuilder &builder, Value end) {
+  return {builder, builder.arange(builder.getI64Type(), end)};
+}
+
+/// Returns `tensor`, whose use fails unless `condition` holds.
+inline Term guard(SizeBuilder &sizes, Term tensor, Condition condition,
+                  const SizeMessage &message) {
+  return {tensor.getBuilder(), sizes.guard(tensor, condition, message)};
+}
+
+/// Returns `operand`, checked to broadcast against `target` without making it
+/// larger.
+Term broadcastOnto(Term operand, Value target);
+
 /// Returns the axes from `first` up to, but without, `end`.
 inline SmallVector<int64_t> getAxisRange(int64_t first, int64_t end) {
   return llvm::to_vector(llvm::seq(std::min(first, end), end));
@@ -31,6 +60,13 @@ inline SmallVector<int64_t> getAxisRange(int64_t first, int64_t end) {
 
 /// Splits an axis into `groups` and the size of one group.
 Term splitAxis(Term tensor, int64_t axis, Value groups);
+
+/// Makes one axis of `axis` and the next.
+Term mergeAxes(Term tensor, int64_t axis);
+
+/// A vector counts as a matrix of one row on the left, or one column on the
+/// right.
+Term matmul(Term lhs, Term rhs);
 
 Term softmax(Term scores, ArrayRef<int64_t> axes);
 Term logSoftmax(Term scores, ArrayRef<int64_t> axes);

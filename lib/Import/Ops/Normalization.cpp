@@ -7,7 +7,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
-#include "DynTensor/Dialect/Dyn/Size.h"
 #include "Formulas.h"
 
 using namespace mlir;
@@ -41,19 +40,11 @@ static Term standardize(Node &node, Term x, ArrayRef<int64_t> axes) {
 /// Multiplies by input 1 and adds input 2, which run along axis 1.
 static Term scaleChannels(Node &node, Term x) {
   auto getParameter = [&](size_t position) {
-    return getTerm(node, position).toTypeOf(x).alignWithAxis(1, getRank(x));
+    Term vector = getTerm(node, position).toTypeOf(x);
+    return broadcastOnto(vector.alignWithAxis(1, getRank(x)), x);
   };
   Term scaled = x * getParameter(1);
   return scaled + getParameter(2);
-}
-
-/// Returns input 0, which must have a batch and a channel axis.
-static Term getChannels(Node &node) {
-  Term x = getFloatTerm(node, 0);
-  if (getRank(x) < 2)
-    node.fail("needs an input of rank 2 or more, but has " +
-              toString(node.getInput(0).getType()));
-  return x;
 }
 
 static SmallVector<int64_t> getTrailingAxes(Node &node, Term x) {
@@ -92,7 +83,7 @@ static SmallVector<Value> importBatchNormalization(Node &node) {
   if (node.getOpset() >= 14 ? node.getInt("training_mode", 0)
                             : node.hasOutput(1) || node.hasOutput(2)) {
     if (!isSpatial)
-      node.fail("training with spatial = 0 is not supported");
+      node.refuse("training with spatial = 0 is not supported");
     return importBatchNormalizationInTraining(node);
   }
 
@@ -121,9 +112,7 @@ static Value importInstanceNormalization(Node &node) {
 
 static Value importGroupNormalization(Node &node) {
   Term x = getChannels(node);
-  int64_t groups = node.getInt("num_groups");
-  if (groups < 1 || groups > kMaxSize)
-    node.fail("num_groups cannot be " + Twine(groups));
+  int64_t groups = getCount(node, "num_groups");
   Term y = standardize(node, splitAxis(x, 1, node.index(groups)),
                        getAxisRange(2, getRank(x) + 1));
   // Before opset 21, there is one scale and bias per group.
@@ -138,11 +127,10 @@ static SmallVector<Value> importLayerNormalization(Node &node) {
   Moments moments(x, getTrailingAxes(node, x));
   Term inverse = getInverseDeviation(node, moments.variance);
   Term y = moments.centred * inverse;
-  y = y * getTerm(node, 1).toTypeOf(x);
+  y = y * broadcastOnto(getTerm(node, 1).toTypeOf(x), x);
   if (node.hasInput(2))
-    y = y + getTerm(node, 2).toTypeOf(x);
-  Type stashType =
-      importElementType(node.getLoc(), node.getInt("stash_type", 1));
+    y = y + broadcastOnto(getTerm(node, 2).toTypeOf(x), x);
+  Type stashType = getTypeAttribute(node, "stash_type", node.getF32Type());
   return {y.toTypeOf(node.getInput(0)), moments.mean.to(stashType),
           inverse.to(stashType)};
 }
@@ -152,7 +140,7 @@ static Value importRMSNormalization(Node &node) {
   Term y =
       x * getInverseDeviation(node, square(x).mean(getTrailingAxes(node, x)));
   Term scale = getTerm(node, 1);
-  return (y * scale.toTypeOf(x)).toTypeOf(scale);
+  return (y * broadcastOnto(scale.toTypeOf(x), x)).toTypeOf(scale);
 }
 
 static Value importLpNormalization(Node &node) {
@@ -160,7 +148,7 @@ static Value importLpNormalization(Node &node) {
   int64_t axis = node.getAxis(getRank(x), -1);
   int64_t order = node.getInt("p", 2);
   if (order != 1 && order != 2)
-    node.fail("p must be 1 or 2, but is " + Twine(order));
+    node.refuse("p must be 1 or 2, but is " + Twine(order));
   Term norm = order == 1 ? abs(x).sum(axis) : sqrt(square(x).sum(axis));
   return where(isEqual(norm, 0), 0, x / norm).toTypeOf(node.getInput(0));
 }
@@ -176,9 +164,7 @@ static Value importMeanVarianceNormalization(Node &node) {
 /// The sum over neighbouring channels is a pool, once channels are spatial.
 static Value importLRN(Node &node) {
   Term x = getChannels(node);
-  int64_t size = node.getInt("size");
-  if (size < 1)
-    node.fail("size must be positive, but is " + Twine(size));
+  int64_t size = getCount(node, "size");
   int64_t axes = getRank(x) - 1;
   SmallVector<int64_t> ones(axes, 1);
   SmallVector<int64_t> window = ones;
@@ -198,7 +184,8 @@ static Value importLRN(Node &node) {
 }
 
 void onnx::registerNormalizationOps(OpRegistry &registry) {
-  registry.add("BatchNormalization", importBatchNormalization);
+  registry.add("BatchNormalization", importBatchNormalization,
+               "Training before opset 14 gives no `saved_mean` or `saved_var`");
   registry.add("GroupNormalization", importGroupNormalization);
   registry.add("InstanceNormalization", importInstanceNormalization);
   registry.add("LayerNormalization", importLayerNormalization);

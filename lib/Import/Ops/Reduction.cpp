@@ -8,6 +8,7 @@
 
 #include "../OpRegistry.h"
 #include "Formulas.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -15,10 +16,6 @@ using namespace mlir::dyn::onnx;
 
 /// Drops the axes. The result may have a wider element type.
 using ReductionFormula = Term (*)(Term x, ArrayRef<int64_t> axes);
-
-static Term toFloat(Term x) {
-  return x.isFloat() ? x.widen() : x.to(x.getBuilder().getF64Type());
-}
 
 template <Reduction Kind>
 static Term plain(Term x, ArrayRef<int64_t> axes) {
@@ -36,19 +33,32 @@ static Term sumOfSquares(Term x, ArrayRef<int64_t> axes) {
 }
 
 static Term euclideanNorm(Term x, ArrayRef<int64_t> axes) {
-  return sqrt(sumOfSquares(toFloat(x), axes));
+  return sqrt(sumOfSquares(x.toFloat(), axes));
 }
 
 static Term logSum(Term x, ArrayRef<int64_t> axes) {
-  return log(plain<Reduction::Sum>(toFloat(x), axes));
+  return log(plain<Reduction::Sum>(x.toFloat(), axes));
 }
 
 static Term logSumExp(Term x, ArrayRef<int64_t> axes) {
-  x = toFloat(x);
+  x = x.toFloat();
   // Subtracting an infinite maximum would give NaN.
   Term largest = plain<Reduction::Max>(x, axes);
   Term shift = where(abs(largest) < INFINITY, largest, 0);
   return logSum(exp(x - shift.unsqueeze(axes)), axes) + shift;
+}
+
+/// Returns the axes in order. Constant ones may repeat.
+static SmallVector<int64_t> getAxes(Node &node, int64_t rank, int64_t since) {
+  SmallVector<Value> given =
+      node.getSizeList("axes", 1, since).value_or(SmallVector<Value>());
+  auto constants = getConstantIntValues(getAsOpFoldResult(given));
+  if (!constants)
+    return node.specializeAxisSet(given, rank);
+  SmallVector<int64_t> axes = node.normalizeAxes(*constants, rank);
+  llvm::sort(axes);
+  axes.erase(llvm::unique(axes), axes.end());
+  return axes;
 }
 
 /// `AxesSince` is the opset from which the axes are an input.
@@ -56,12 +66,7 @@ template <ReductionFormula Formula, int64_t AxesSince = 18>
 static Value importReduction(Node &node) {
   Term input = getTerm(node, 0);
   int64_t rank = getRank(input);
-  SmallVector<int64_t> axes =
-      node.normalizeAxes(node.getConstantList("axes", 1, AxesSince)
-                             .value_or(SmallVector<int64_t>()),
-                         rank);
-  llvm::sort(axes);
-  axes.erase(llvm::unique(axes), axes.end());
+  SmallVector<int64_t> axes = getAxes(node, rank, AxesSince);
   if (axes.empty() && !node.getInt("noop_with_empty_axes", 0))
     axes = getAxisRange(0, rank);
   Term result = Formula(input, axes).toTypeOf(input);

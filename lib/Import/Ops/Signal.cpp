@@ -1,15 +1,217 @@
 //===- Signal.cpp ---------------------------------------------------------===//
 //
-// Imports signal processing ops.
+// Imports Fourier transforms, windows and mel filters.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "Formulas.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
+using llvm::numbers::pi;
 
-void onnx::registerSignalOps(OpRegistry &registry) {}
+namespace {
+struct Transform {
+  Size length;
+  bool isInverse;
+  /// The spectrum is that of a real signal, and so has only its first half.
+  bool isOneSided;
+};
+} // namespace
+
+/// Transforms `... x samples x parts`, where a sample has a real and perhaps an
+/// imaginary part, by one product with a real matrix.
+static Term transform(SizeBuilder &sizes, Term signal, Transform kind) {
+  TensorBuilder &builder = signal.getBuilder();
+  int64_t axis = getRank(signal) - 2;
+  Size parts = sizes.getDim(signal, axis + 1);
+  signal = guard(sizes, signal, ge(parts, 1) && le(parts, 2),
+                 {"a sample must have 1 or 2 parts, but has {}", parts});
+  signal =
+      guard(sizes, signal, ge(kind.length, 1) && le(kind.length, kMaxSize / 4),
+            {"a transform cannot have a length of {}", kind.length});
+
+  // Missing samples count as zeros, which add nothing.
+  Size spectrum = kind.isOneSided ? floorDiv(kind.length, 2) + 1 : kind.length;
+  Size samples =
+      min(sizes.getDim(signal, axis), kind.isInverse ? spectrum : kind.length);
+  signal = signal.slice(axis, builder.index(0), sizes.emit(samples));
+  bool isReal = kind.isInverse && kind.isOneSided;
+  Value results = sizes.emit(kind.isInverse ? kind.length : spectrum);
+  Value resultParts = builder.index(isReal ? 1 : 2);
+
+  // Each entry is the cosine of a multiple of a quarter of the base angle. The
+  // multiple is reduced in integers, so that long transforms stay accurate.
+  Term length = toTerm(builder, sizes.emit(kind.length));
+  Term wideLength = length.toFloat();
+  Term cosines = cos(countUpTo(builder, sizes.emit(kind.length * 4)).toFloat() *
+                     (pi / 2) / wideLength);
+  if (kind.isInverse)
+    cosines = cosines / wideLength;
+  auto count = [&](Value size, int64_t along) {
+    return countUpTo(builder, size).alignWithAxis(along, 4);
+  };
+  Term sample = count(signal.getSize(axis), 0);
+  Term part = count(signal.getSize(axis + 1), 1);
+  Term turns = sample * count(results, 2) * (kind.isInverse ? -4 : 4);
+  Term shift = (count(resultParts, 3) - part) * length;
+  Term matrix =
+      cosines.toTypeOf(signal).gather((turns + shift) % (length * 4), 0);
+  // The other frequencies stand for their mirror images too.
+  if (isReal)
+    matrix = where(isEqual(sample * 2 % length, 0), matrix, matrix * 2);
+
+  SmallVector<Value> shape = builder.getSizes(signal);
+  shape[axis] = results;
+  shape[axis + 1] = resultParts;
+  matrix = mergeAxes(mergeAxes(matrix, 2), 0);
+  return matmul(mergeAxes(signal, axis), matrix).reshape(shape);
+}
+
+static Value importDFT(Node &node) {
+  int64_t rank = getRank(node.getInput(0));
+  int64_t axis =
+      node.hasInput(2)
+          ? node.specializeAxis(node.unpackSize(node.getInput(2)), rank)
+          : node.getAxis(rank, node.getOpset() < 20 ? 1 : -2);
+  if (axis == rank - 1)
+    node.fail("the last axis holds real and imaginary parts, and cannot be "
+              "transformed");
+  Value given = node.getOptionalInput(1);
+  SmallVector<int64_t> swap = getAxisRange(0, rank);
+  std::swap(swap[axis], swap[rank - 2]);
+  Term signal = getFloatTerm(node, 0).transpose(swap);
+
+  SizeBuilder sizes(node);
+  Transform kind = {sizes.getDim(signal, rank - 2),
+                    node.getInt("inverse", 0) != 0,
+                    node.getInt("onesided", 0) != 0};
+  if (given)
+    kind.length = sizes.getValue(node.unpackSize(given));
+  else if (kind.isInverse && kind.isOneSided)
+    kind.length = (kind.length - 1) * 2;
+  return transform(sizes, signal, kind)
+      .transpose(swap)
+      .toTypeOf(node.getInput(0));
+}
+
+static Value importSTFT(Node &node) {
+  Term signal = getFloatTerm(node, 0);
+  // PyTorch leaves out the axis of the parts.
+  signal = getRank(signal) == 2 ? signal.unsqueeze(2)
+                                : getTermOfRank(node, 0, 3).widen();
+  Value window = node.hasInput(2) ? getTermOfRank(node, 2, 1) : Value();
+  Value given = node.getOptionalInput(3);
+  Value hop = node.unpackSize(node.getInput(1));
+
+  SizeBuilder sizes(node);
+  Size total = sizes.getDim(signal, 1);
+  Size step = sizes.getValue(hop);
+  Size length = window ? sizes.getDim(window, 0) : total;
+  if (given)
+    length = sizes.getValue(node.unpackSize(given));
+  signal =
+      guard(sizes, signal, ge(step, 1) && ge(length, 1) && le(length, total),
+            {"cannot take frames of {} at a step of {} from {} samples",
+             {length, step, total}});
+  Value count = sizes.emit(floorDiv(total - length, max(step, 1)) + 1);
+  Term starts = countUpTo(node, count).unsqueeze(1) * toTerm(node, hop);
+  Term frames = signal.gather(starts + countUpTo(node, sizes.emit(length)), 1);
+  if (window) {
+    Size taps = sizes.getDim(window, 0);
+    Term weights =
+        guard(sizes, {node, window}, eq(taps, length),
+              {"a window of {} does not fit frames of {}", {taps, length}});
+    frames = frames * weights.toTypeOf(frames).unsqueeze(1);
+  }
+  return transform(
+             sizes, frames,
+             {length, /*isInverse=*/false, node.getInt("onesided", 1) != 0})
+      .toTypeOf(node.getInput(0));
+}
+
+/// Returns an input that is a single number, as f64.
+static Term getNumber(Node &node, size_t position) {
+  return Term(node, node.getOnlyElement(node.getInput(position)))
+      .to(node.getF64Type());
+}
+
+/// Returns an input that is a size.
+static Value getLength(Node &node, size_t position) {
+  Value length = node.unpackSize(node.getInput(position));
+  Value isValid = node.createOrFold<arith::CmpIOp>(
+      arith::CmpIPredicate::ule, length, node.index(kMaxSize));
+  node.require(isValid, "input " + Twine(position) + " cannot be {}", length);
+  return length;
+}
+
+static Value toOutputType(Node &node, Term result) {
+  return result.to(
+      getTypeAttribute(node, "output_datatype", node.getF32Type()));
+}
+
+/// Returns `a - b cos(x) + c cos(2 x)`, over one period.
+static Value buildCosineWindow(Node &node, double a, double b, double c) {
+  Term positions = countUpTo(node, getLength(node, 0)).toFloat();
+  Term period = getNumber(node, 0) - (node.getInt("periodic", 1) ? 0 : 1);
+  Term angles = positions * (2 * pi) / period;
+  Term window = cos(angles) * -b + a;
+  return toOutputType(node, c == 0 ? window : window + cos(angles * 2) * c);
+}
+
+static Value importBlackmanWindow(Node &node) {
+  return buildCosineWindow(node, 0.42, 0.5, 0.08);
+}
+
+static Value importHammingWindow(Node &node) {
+  return buildCosineWindow(node, 25.0 / 46, 21.0 / 46, 0);
+}
+
+static Value importHannWindow(Node &node) {
+  return buildCosineWindow(node, 0.5, 0.5, 0);
+}
+
+/// Each band is a triangle, whose corners are evenly spaced on the mel scale.
+static Value importMelWeightMatrix(Node &node) {
+  Term bands = countUpTo(node, getLength(node, 0)).toFloat();
+  Value length = getLength(node, 1);
+  // The scale is logarithmic above this frequency. Its unit cancels out.
+  constexpr double kCornerHertz = 700;
+  Term lowest = log(getNumber(node, 3) / kCornerHertz + 1);
+  Term highest = log(getNumber(node, 4) / kCornerHertz + 1);
+  Term step = (highest - lowest) / (getNumber(node, 0) + 2);
+  Term binsPerRate = getNumber(node, 1) + 1;
+  Term rate = getNumber(node, 2);
+  auto getCorner = [&](int corner) {
+    Term hertz = (exp((bands + corner) * step + lowest) - 1) * kCornerHertz;
+    return floor(hertz * binsPerRate / rate);
+  };
+  Term left = getCorner(0);
+  Term peak = getCorner(1);
+  Term right = getCorner(2);
+
+  SizeBuilder sizes(node);
+  Value count = sizes.emit(floorDiv(sizes.getValue(length), 2) + 1);
+  Term bins = countUpTo(node, count).toFloat().unsqueeze(1);
+  Term foot = where(bins < peak, left, right);
+  Term slope = where(isEqual(foot, peak), 0, (bins - foot) / (peak - foot));
+  return toOutputType(node, where(isEqual(bins, peak), 1, maximum(slope, 0)));
+}
+
+void onnx::registerSignalOps(OpRegistry &registry) {
+  constexpr StringLiteral kQuadratic =
+      "A matrix product: time and memory grow with the square of the "
+      "transform's length";
+  registry.add("BlackmanWindow", importBlackmanWindow);
+  registry.add("DFT", importDFT, kQuadratic);
+  registry.add("HammingWindow", importHammingWindow);
+  registry.add("HannWindow", importHannWindow);
+  registry.add("MelWeightMatrix", importMelWeightMatrix);
+  registry.add("STFT", importSTFT, kQuadratic);
+}

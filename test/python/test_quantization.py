@@ -1,0 +1,61 @@
+"""Quantised ops give the same integers as ONNX Runtime."""
+
+import numpy as np
+from fanout import assert_computes, assert_fails, fan_out, integers
+from support import assert_matches_onnxruntime, random
+
+
+def test_quantising_rounds_to_even_and_saturates():
+    inputs = {"x": np.float32([-1e9, -3, -1, 1, 3, 5, 1e9]), "s": np.float32(2), "z": np.int8(1)}
+    expected = {
+        "QuantizeLinear(x, s)": np.uint8([0, 0, 0, 0, 2, 2, 255]),
+        "QuantizeLinear(x, s, z)": np.int8([-128, -1, 1, 1, 3, 3, 127]),
+        "QuantizeLinear<output_dtype = 5>(x, s)": np.int16([-32768, -2, 0, 0, 2, 2, 32767]),
+    }
+    assert_computes(inputs, expected)
+
+
+def test_per_axis_per_block_and_dynamic():
+    nodes = [
+        "q = QuantizeLinear<axis = 0>(x, s, z)",
+        "DequantizeLinear<axis = -2>(q, s, z)",
+        "b = QuantizeLinear<block_size = 4>(x, blocks)",
+        "DequantizeLinear<block_size = 4>(b, blocks)",
+        "d, scale, zero = DynamicQuantizeLinear(x)",
+    ]
+    weights = {"s": np.float32([0.01, 0.1, 0.5]), "z": np.int8([-5, 0, 100])}
+    model = fan_out("float[3, ?] x, float[3, ?] blocks", nodes, opset=21, **weights)
+    input_sets = [
+        {"x": x, "blocks": 0.01 + abs(random(3, (x.shape[1] + 3) // 4))}
+        for x in (random(3, 1), random(3, 10), abs(random(3, 8)), 0 * random(3, 4))
+    ]
+    compiled = assert_matches_onnxruntime(model, input_sets)
+    assert_fails(compiled, "9 does not make 2 blocks of 4", x=random(3, 9), blocks=random(3, 2))
+
+
+def test_products_and_convolutions():
+    nodes = [
+        "MatMulInteger(x, m, z, zs)",
+        "QLinearMatMul(x, s, z, m, ss, zs, out, z)",
+        "ConvInteger<pads = [1, 2]>(x, w, z, z)",
+        "QLinearConv<strides = [2], pads = [1, 1]>(x, s, z, w, ss, zs, out, z, bias)",
+    ]
+    weights = {
+        "m": integers(0, 256, 9, 4, dtype=np.uint8),
+        "w": integers(0, 256, 4, 3, 3, dtype=np.uint8),
+        "z": np.uint8(120),
+        "zs": np.uint8([128] * 4),
+        "s": np.float32(0.02),
+        "ss": np.float32([0.01, 0.02, 0.03, 0.1]),
+        "out": np.float32(0.13),
+        "bias": np.int32([-3000, 0, 5, 9000]),
+    }
+    input_sets = [{"x": integers(0, 256, n, 3, 9, dtype=np.uint8)} for n in (1, 5)]
+    assert_matches_onnxruntime(fan_out("uint8[?, 3, ?] x", nodes, 13, **weights), input_sets)
+
+
+def test_zero_point_per_row_and_sums_beyond_float32():
+    a, b = integers(200, 256, 2, 999, dtype=np.uint8), integers(100, 128, 999, 3, dtype=np.int8)
+    zero = np.uint8([1, 7])
+    want = (a.astype(np.int32) - zero[:, None]) @ b
+    assert_computes({"a": a, "b": b, "z": zero}, {"MatMulInteger(a, b, z)": want})
