@@ -155,7 +155,9 @@ def save_external(folder, location="w.bin", **entries):
     return folder / "model.onnx"
 
 
-def test_external_data_beyond_4_gb_in_a_subfolder(tmp_path):
+def test_external_data_beyond_4_gb_in_a_subfolder(tmp_path, monkeypatch):
+    # The cache would read the whole file, which is otherwise a hole.
+    monkeypatch.setenv("DYNTENSOR_CACHE_DIR", "")
     offset = 2**32 + 1
     path = save_external(tmp_path, "data/w.bin", offset=offset, length=12)
     (tmp_path / "data").mkdir()
