@@ -157,10 +157,12 @@ static Value importPow(Node &node) {
   Type type = getElementTypeOrSelf(base);
   Type exponentType = getElementTypeOrSelf(exponent);
   Type common = type;
-  if (exponentType != type && !isConstantOf(node, exponent, type))
-    common = isa<IntegerType>(type) && isa<IntegerType>(exponentType)
-                 ? Type(node.getI64Type())
-                 : node.getF64Type();
+  if (exponentType != type) {
+    if (isa<IntegerType>(type) && isa<IntegerType>(exponentType))
+      common = node.getI64Type();
+    else if (!isConstantOf(node, exponent, type))
+      common = node.getF64Type();
+  }
   base = node.convert(base, common);
   return node.convert(node.make<PowOp>(base, node.convert(exponent, common)),
                       type);
