@@ -65,14 +65,14 @@ func.func @reductions(%x: tensor<?x3x3xf32>) {
 // The static result types check the shape functions.
 // CHECK-LABEL: func.func @windows(
 func.func @windows(%x: tensor<1x4x9xf32>, %w: tensor<4x2x3xf32>) {
-  // CHECK: dyn.conv %arg0, %arg1 strides [2] dilations [1] pads [0, 0] same_upper groups 2
-  %0 = dyn.conv %x, %w strides [2] dilations [1] pads [0, 0] same_upper groups 2
+  // CHECK: dyn.conv %arg0, %arg1 strides [2] dilations [1] pads [0, 0] padding same_upper groups 2
+  %0 = dyn.conv %x, %w strides [2] dilations [1] pads [0, 0] padding same_upper groups 2
       : tensor<1x4x9xf32>, tensor<4x2x3xf32> -> tensor<1x4x5xf32>
   // CHECK: dyn.conv_transpose %arg0, %arg1 strides [2] dilations [2] pads [1, 0] output_padding [1] groups 2
   %1 = dyn.conv_transpose %x, %w strides [2] dilations [2] pads [1, 0] output_padding [1] groups 2
       : tensor<1x4x9xf32>, tensor<4x2x3xf32> -> tensor<1x4x21xf32>
-  // CHECK: same_lower output_padding [0] output_sizes [17]
-  %2 = dyn.conv_transpose %x, %w strides [2] dilations [1] pads [0, 0] same_lower
+  // CHECK: padding same_lower output_padding [0] output_sizes [17]
+  %2 = dyn.conv_transpose %x, %w strides [2] dilations [1] pads [0, 0] padding same_lower
       output_padding [0] output_sizes [17] : tensor<1x4x9xf32>, tensor<4x2x3xf32> -> tensor<1x2x17xf32>
   // CHECK: dyn.pool max %arg0 window [2] strides [2] dilations [1] pads [0, 0] {ceil_mode}
   %3 = dyn.pool max %x window [2] strides [2] dilations [1] pads [0, 0] {ceil_mode}

@@ -107,7 +107,8 @@ class Dyn_WindowOp<string mnemonic, list<Trait> traits>
     DenseI64ArrayAttr:$pads,
     DefaultValuedAttr<Dyn_PaddingAttr, "Padding::Explicit">:$padding);
   string windowFormat = [{
-    `strides` $strides `dilations` $dilations `pads` $pads ($padding^)?
+    `strides` $strides `dilations` $dilations `pads` $pads
+    (`padding` $padding^)?
   }];
   let results = (outs Dyn_NumberTensor:$result);
   let extraClassDeclaration = [{
