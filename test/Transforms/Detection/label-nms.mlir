@@ -1,4 +1,5 @@
 // RUN: dyn-opt %s --dyn-label-nms --dyn-label-nms | FileCheck %s
+// RUN: dyn-opt %s --dyn-simplify | FileCheck %s --check-prefix=SIMPLIFY
 
 !corners = tensor<?x4xf32>
 !boxes = tensor<1x?x4xf32>
@@ -11,6 +12,7 @@
 //       CHECK:   arith.cmpf olt
 //   CHECK-NOT:   dyn.floor
 //       CHECK:   dyn.nms %[[BOXES]], {{.+}} labels(
+//    SIMPLIFY:   dyn.nms {{.+}} labels(%{{.+}} : tensor<1x?xi64>)
 func.func @offset_by_the_largest_coordinate(%corners: !corners, %classes: tensor<?xi64>,
                                             %scores: !scores, %n: index, %iou: f32) -> !rows {
   %one = dyn.constant dense<1.0> : tensor<f32>

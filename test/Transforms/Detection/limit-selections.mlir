@@ -1,4 +1,5 @@
 // RUN: dyn-opt %s --dyn-limit-selections --cse | FileCheck %s
+// RUN: dyn-opt %s --dyn-simplify | FileCheck %s --check-prefix=SIMPLIFY
 // A second run finds nothing to do.
 // RUN: dyn-opt %s --dyn-limit-selections --cse -o %t
 // RUN: dyn-opt %t --dyn-limit-selections | diff %t -
@@ -92,6 +93,7 @@ func.func @prefix_of_a_sort(%x: tensor<?xf32>, %boxes: tensor<?x4xf32>) -> (tens
 //       CHECK:   %[[X:.+]] = dyn.require %arg0
 //       CHECK:   dyn.dynamic_topk %[[X]], %c1 axis 1 smallest
 //       CHECK:   dyn.transpose {{.+}} -> tensor<?x2xf32>
+//    SIMPLIFY:   dyn.topk %{{.+}} k 1 axis 1 smallest
 func.func @best_of_a_top_k_keeps_its_check(%x: tensor<2x?xf32>) -> tensor<2xf32> {
   %first = dyn.constant dense<0> : tensor<i64>
   %v, %i = dyn.topk %x k 9 axis 1 smallest : tensor<2x?xf32> -> tensor<2x9xf32>, tensor<2x9xi64>

@@ -1,4 +1,5 @@
 // RUN: dyn-opt %s --dyn-scatter-rows --dyn-scatter-rows | FileCheck %s
+// RUN: dyn-opt %s --dyn-simplify | FileCheck %s --check-prefix=SIMPLIFY
 
 !data = tensor<?x8x7xf32>
 !indices = tensor<?x8x7xi64>
@@ -7,6 +8,7 @@
 //       CHECK:   %[[ROWS:.+]] = dyn.squeeze %arg1 axes [1, 2]
 //       CHECK:   %[[ALL:.+]] = dyn.dynamic_broadcast %[[ROWS]] to [%arg3]
 //  CHECK-NEXT:   dyn.scatter_elements %arg0[%[[ALL]]], %arg2 axis 0
+//    SIMPLIFY:   dyn.scatter_elements {{.+}} : tensor<?x8x7xf32>, tensor<?xi64>,
 func.func @broadcast_indices(%x: !data, %rows: tensor<?x1x1xi64>, %u: !data, %n: index) -> !data {
   %c7 = arith.constant 7 : index
   %c8 = arith.constant 8 : index
