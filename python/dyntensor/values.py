@@ -54,11 +54,14 @@ class ValueInfo:
         """Returns `value` as generated code reads it, with a copy only where that needs one."""
         if value is None and self.is_optional:
             return None
-        if not self.is_list:
-            return self._convert_tensor(value)
-        if not isinstance(value, list | tuple):
-            raise self._refuse(f"must be a list of arrays, but is a {type(value).__name__}")
-        return [self._convert_tensor(item) for item in value]
+        try:
+            if not self.is_list:
+                return self._convert_tensor(value)
+            if isinstance(value, list | tuple):
+                return [self._convert_tensor(item) for item in value]
+        except MemoryError as error:
+            raise self._refuse(f"is too large to copy: {error}") from None
+        raise self._refuse(f"must be a list of arrays, but is a {type(value).__name__}")
 
     def _refuse(self, problem: str) -> RunError:
         return RunError(f"input '{self.name}' {problem}")

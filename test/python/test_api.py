@@ -88,6 +88,7 @@ def test_mlir_saved_on_windows(tmp_path, encoding):
         ({"x": np.zeros((1, 8))}, "must have element type float32, but has float64"),
         ({"x": random(8)}, r"must have shape \[\?, 8\], but has \[8\]"),
         ({"x": random(2, 7)}, r"must have shape \[\?, 8\], but has \[2, 7\]"),
+        ({"x": np.broadcast_to(np.float32(0), (2**50, 8))}, "too large to copy"),
         ({"x": None}, "is None, but is not optional"),
         ({"x": "text"}, "but has a str"),
         ({"x": [[1.0], [1.0, 2.0]]}, "is not an array"),
