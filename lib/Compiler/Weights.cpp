@@ -25,13 +25,9 @@ static constexpr size_t kLeastBytes = 1024;
 static ArrayRef<char> getBytes(Attribute value) {
   if (auto text = dyn_cast_if_present<StringAttr>(value))
     return {text.data(), text.size()};
-  auto elements = dyn_cast_if_present<DenseIntOrFPElementsAttr>(value);
-  if (!elements || elements.isSplat() ||
-      !elements.getElementType().isIntOrFloat() ||
-      !llvm::is_contained({8U, 16U, 32U, 64U},
-                          elements.getType().getElementTypeBitWidth()))
-    return {};
-  return elements.getRawData();
+  auto resource = dyn_cast_if_present<DenseResourceElementsAttr>(value);
+  return resource && resource.getElementType().isInteger(8) ? resource.getData()
+                                                            : ArrayRef<char>();
 }
 
 /// Names from the model stay out of the object file.

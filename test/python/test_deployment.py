@@ -73,6 +73,16 @@ def test_code_in_many_parts():
     assert_matches_onnxruntime(model, [{"v0": random(n, 30)} for n in (1, 19)])
 
 
+def test_large_weights_of_odd_sizes():
+    table, other = random(1025, 257), random(33, 257)
+    model = parse_onnx(
+        "g (int64[n] i) => (float[n, ?] a, float[n, ?] b) { a = Gather(t, i) b = Gather(o, i) }",
+        t=table,
+        o=other,
+    )
+    assert_matches_onnxruntime(model, [{"i": np.int64([0, -1, 7])}], rtol=0, atol=0)
+
+
 def test_refusals(folder, tmp_path):
     image = (folder / "dense.so").read_bytes()
     (tmp_path / "future.c").write_text("long dyntensor_model = 99;\n")

@@ -52,15 +52,16 @@ Value RuntimeBuilder::getWordAddress(Value words, int64_t index) {
 }
 
 Value RuntimeBuilder::getGlobal(Attribute key,
-                                function_ref<StringAttr()> getBytes,
+                                function_ref<Attribute()> getBytes,
                                 uint64_t alignment) {
   LLVM::GlobalOp &global = module.globals[key];
   if (!global) {
-    StringAttr bytes = getBytes();
+    Attribute bytes = getBytes();
+    auto text = dyn_cast<StringAttr>(bytes);
+    uint64_t count = text ? text.size() : cast<ElementsAttr>(bytes).size();
     OpBuilder detached(builder.getContext());
     global = LLVM::GlobalOp::create(
-        detached, loc,
-        LLVM::LLVMArrayType::get(builder.getI8Type(), bytes.size()),
+        detached, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), count),
         /*isConstant=*/true, LLVM::Linkage::Private,
         "constant." + std::to_string(module.globals.size()), bytes, alignment);
     module.symbols.insert(global);

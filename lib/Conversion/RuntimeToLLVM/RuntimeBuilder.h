@@ -56,7 +56,8 @@ public:
   Value advance(Value pointer, Type type, LLVM::GEPArg offset);
   Value getWordAddress(Value words, int64_t index);
   /// Returns the address of a constant copy of `bytes`, shared by equal keys.
-  Value getGlobal(Attribute key, function_ref<StringAttr()> getBytes,
+  /// They are a string, or a tensor of i8.
+  Value getGlobal(Attribute key, function_ref<Attribute()> getBytes,
                   uint64_t alignment);
   Value getString(StringRef text);
   /// Returns the text that names the current location in errors.

@@ -12,12 +12,26 @@
 #include "RuntimeBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/AsmState.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 
 static Type getStorageType(ShapedType type) {
   return dynrt::getStorageType(type.getElementType());
+}
+
+/// Refers to large weights where they are, since the context never frees them.
+static Attribute getBytes(DenseElementsAttr elements, Builder &builder) {
+  constexpr int64_t kBytesNotWorthCopying = int64_t(1) << 20;
+  ArrayRef<char> raw = elements.getRawData();
+  auto size = static_cast<int64_t>(raw.size());
+  if (size >= kBytesNotWorthCopying && !elements.getElementType().isInteger(1))
+    return DenseResourceElementsAttr::get(
+        RankedTensorType::get(size, builder.getI8Type()), "weights",
+        UnmanagedAsmResourceBlob::allocateInferAlign(raw));
+  SmallVector<char, 0> bytes = dynrt::getStorage(elements);
+  return builder.getStringAttr(StringRef(bytes.data(), bytes.size()));
 }
 
 namespace {
@@ -33,12 +47,9 @@ struct LowerConstant final : RuntimePattern<OpT> {
     if (!type || !elements)
       return rewriter.notifyMatchFailure(op, "not a dense tensor");
     RuntimeBuilder runtime = this->getRuntime(rewriter, op);
-    auto getBytes = [&] {
-      SmallVector<char, 0> bytes = dynrt::getStorage(elements);
-      return rewriter.getStringAttr(StringRef(bytes.data(), bytes.size()));
-    };
-    Value data =
-        runtime.getGlobal(elements, getBytes, dyntensor::kBlockAlignment);
+    Value data = runtime.getGlobal(
+        elements, [&] { return getBytes(elements, rewriter); },
+        dyntensor::kBlockAlignment);
     rewriter.replaceOp(
         op, runtime.pack({runtime.getNull(), data, runtime.getSizes(type, {})},
                          type));
