@@ -89,7 +89,7 @@ private:
       return getConstant(*constant);
     auto value = cast<Value>(size);
     if (known.contains(value))
-      return known.lookup(value);
+      return known.lookupOrNull(value);
     Operation *op = value.getDefiningOp();
     bool isKnown = op && isa<arith::ArithDialect>(op->getDialect()) &&
                    isPure(op) &&

@@ -242,6 +242,17 @@ def test_profile_counts_work():
     assert all(run.begin_ns <= run.end_ns for run in runs)
 
 
+def test_profile_of_loops_whose_bounds_depend_on_data():
+    model = parse_onnx(
+        """g (float[1, 4, h, w] x, float[n, 4] boxes, int64[n] images) => (float[n, 4, 2, 2] y) {
+            [align] y = RoiAlign<output_height = 2, output_width = 2>(x, boxes, images)
+        }"""
+    )
+    inputs = {"x": random(1, 4, 9, 9), "boxes": [[0, 0, 7, 5]], "images": [0]}
+    runs = dyntensor.compile(model, profile=True).profile(inputs)
+    assert any("RoiAlign 'align'" in run.nodes for run in runs)
+
+
 def test_inference_session(tmp_path):
     proto = top_k()
     onnx.helper.set_model_props(proto, {"alphabet": "abc"})
