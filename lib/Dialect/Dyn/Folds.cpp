@@ -7,17 +7,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "mlir/IR/Matchers.h"
+#include "DynTensor/Dialect/Dyn/Folding.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 
-/// Folds an op that changes nothing if it keeps the shape of its first operand.
-static OpFoldResult foldIfShapeIsKept(Operation *op) {
+/// Folds an op that provably changes nothing to its first operand.
+static OpFoldResult foldNoOp(Operation *op) {
   Value input = op->getOperand(0);
-  if (input.getType() != op->getResult(0).getType())
+  if (input.getType() != op->getResult(0).getType() || !isNoOpIfShapeIsKept(op))
     return {};
   ShapeContext context;
   ShapeInference shapes(context);
@@ -33,7 +31,7 @@ static OpFoldResult foldReshapeLike(Operation *op, Attribute input) {
   auto elements = dyn_cast_if_present<DenseElementsAttr>(input);
   if (elements && type.hasStaticShape() && !canFail(op))
     return elements.reshape(type);
-  return foldIfShapeIsKept(op);
+  return foldNoOp(op);
 }
 
 /// Folds a squeeze of an unsqueeze of the same axes, or the reverse.
@@ -45,38 +43,6 @@ static OpFoldResult foldUnitAxes(OpT op, Attribute input) {
       !canFail(op))
     return inverse.getInput();
   return foldReshapeLike(op, input);
-}
-
-/// A reversal keeps the shape too.
-template <typename OpT>
-static OpFoldResult foldSlice(OpT op) {
-  bool isForward =
-      llvm::all_of(op.getMixedBounds(), [](const SliceBounds &bounds) {
-        return getConstantIntValue(bounds.step).value_or(0) > 0;
-      });
-  return isForward ? foldIfShapeIsKept(op) : OpFoldResult();
-}
-
-/// Pads that cancel shift the elements.
-template <typename OpT>
-static OpFoldResult foldPad(OpT op) {
-  return areAllConstantIntValue(op.getMixedLow(), 0) ? foldIfShapeIsKept(op)
-                                                     : OpFoldResult();
-}
-
-/// A scale just above 1 keeps a small size, but moves the samples.
-template <typename OpT>
-static OpFoldResult foldResize(OpT op) {
-  bool keepsPositions =
-      !op.getRoi() &&
-      llvm::all_of(op.getMixedAxes(), [](const ResizedAxis &axis) {
-        if (!axis.scale)
-          return true;
-        if (auto value = dyn_cast<Value>(axis.scale))
-          return matchPattern(value, m_OneFloat());
-        return matchPattern(cast<Attribute>(axis.scale), m_OneFloat());
-      });
-  return keepsPositions ? foldIfShapeIsKept(op) : OpFoldResult();
 }
 
 OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
@@ -102,38 +68,31 @@ OpFoldResult UnsqueezeOp::fold(FoldAdaptor adaptor) {
   return foldUnitAxes<SqueezeOp>(*this, adaptor.getInput());
 }
 
-OpFoldResult TransposeOp::fold(FoldAdaptor) {
-  return isIdentityPermutation(getPermutation()) ? foldIfShapeIsKept(*this)
-                                                 : OpFoldResult();
-}
+OpFoldResult TransposeOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult ConcatOp::fold(FoldAdaptor) { return foldIfShapeIsKept(*this); }
+OpFoldResult ConcatOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult SliceOp::fold(FoldAdaptor) { return foldSlice(*this); }
+OpFoldResult SliceOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult DynamicSliceOp::fold(FoldAdaptor) { return foldSlice(*this); }
+OpFoldResult DynamicSliceOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult BroadcastOp::fold(FoldAdaptor) { return foldIfShapeIsKept(*this); }
+OpFoldResult BroadcastOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult DynamicBroadcastOp::fold(FoldAdaptor) {
-  return foldIfShapeIsKept(*this);
-}
+OpFoldResult DynamicBroadcastOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult TileOp::fold(FoldAdaptor) { return foldIfShapeIsKept(*this); }
+OpFoldResult TileOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult DynamicTileOp::fold(FoldAdaptor) {
-  return foldIfShapeIsKept(*this);
-}
+OpFoldResult DynamicTileOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult PadOp::fold(FoldAdaptor) { return foldPad(*this); }
+OpFoldResult PadOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult DynamicPadOp::fold(FoldAdaptor) { return foldPad(*this); }
+OpFoldResult DynamicPadOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult ResizeOp::fold(FoldAdaptor) { return foldResize(*this); }
+OpFoldResult ResizeOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult DynamicResizeOp::fold(FoldAdaptor) { return foldResize(*this); }
+OpFoldResult DynamicResizeOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
-OpFoldResult RequireOp::fold(FoldAdaptor) { return foldIfShapeIsKept(*this); }
+OpFoldResult RequireOp::fold(FoldAdaptor) { return foldNoOp(*this); }
 
 OpFoldResult ArrayCastOp::fold(FoldAdaptor) {
   return getArray().getType() == getType() ? getArray() : OpFoldResult();
