@@ -67,7 +67,8 @@ def test_col2im():
     model = dyntensor.compile(
         parse_onnx(
             """g (float[N,K,L] x, int64[2] image, int64[2] block) => (float[?,?,?,?] y) {
-                 y = Col2Im<strides = [2, 1], dilations = [1, 2], pads = [1, 0, 2, 1]>(x, image, block)
+                 y = Col2Im<strides = [2, 1], dilations = [1, 2], pads = [1, 0, 2, 1]>
+                       (x, image, block)
                }""",
             opset=18,
         )

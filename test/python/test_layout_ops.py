@@ -372,7 +372,8 @@ def test_center_crop_pad_and_diagonals():
 def test_reverse_sequence(batch_axis):
     model = parse_onnx(
         f"""g (float[A,B,C] x, int64[N] lengths) => (float[?,?,?] y) {{
-              y = ReverseSequence<batch_axis = {batch_axis}, time_axis = {1 - batch_axis}>(x, lengths)
+              y = ReverseSequence<batch_axis = {batch_axis}, time_axis = {1 - batch_axis}>
+                    (x, lengths)
             }}"""
     )
     x = random(4, 5, 9).swapaxes(0, batch_axis).copy()
