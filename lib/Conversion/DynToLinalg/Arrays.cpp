@@ -62,5 +62,11 @@ Operation *dyn::lowerArrayOp(Lowering &lowering, Operation *op) {
                          .getOperation()
                    : call(/*consumed=*/0);
       })
+      // Upstream's patterns move `tensor.dim` across the cast that unboxes.
+      .Case([&](tensor::DimOp dim) -> Operation * {
+        return dim.getSource().getType().hasRank()
+                   ? nullptr
+                   : call(/*consumed=*/0).getOperation();
+      })
       .Default(nullptr);
 }

@@ -212,6 +212,15 @@ DYNRT_API void dynrt_rank_boxed(const char *, Buffer *box, int64_t *result) {
   *result = box->getItems()->rank;
 }
 
+DYNRT_API void dynrt_dim_boxed(const char *site, Buffer *box, int64_t axis,
+                               int64_t *result) {
+  const Tensor &tensor = *box->getItems();
+  if (axis < 0 || axis >= tensor.rank)
+    fail(site, "axis " + std::to_string(axis) + " is out of range for rank " +
+                   std::to_string(tensor.rank));
+  *result = tensor.shape[axis];
+}
+
 DYNRT_API void dynrt_array_read_boxed(const char *site, Buffer *array,
                                       int64_t position, Buffer **result) {
   int64_t size = getItemCount(array);
