@@ -73,7 +73,8 @@ def test_loop_with_and_without_count_and_condition(head):
         f"""
         g (float[N] x, int64 n, bool go, int64 stop) => (float[?] grown, float[?, 2] trace) {{
           grown, trace = Loop({head}, x) <
-            body = step (int64 i, bool c, float[?] all) => (bool again, float[?] more, float[2] row) {{
+            body = step (int64 i, bool c, float[?] all)
+                => (bool again, float[?] more, float[2] row) {{
               again = Less(i, stop)
               number = Cast<to = 1>(i)
               row = Mul(number, pair)
@@ -155,7 +156,8 @@ SCAN_BODY = """body = step (float[?] total, float[?] a, float[?] b)
 
 def test_scan_with_axes_and_directions():
     model = parse_onnx(f"""
-        g (float[N] s, float[T, N] x, float[N, U] y) => (float[N] sum, float[?, ?] p, float[?, ?] q) {{
+        g (float[N] s, float[T, N] x, float[N, U] y)
+            => (float[N] sum, float[?, ?] p, float[?, ?] q) {{
           sum, p, q = Scan<num_scan_inputs = 2, scan_input_axes = [0, -1],
                            scan_input_directions = [0, 1], scan_output_axes = [-1, 0],
                            scan_output_directions = [1, 0], {SCAN_BODY}>(s, x, y)

@@ -4,6 +4,7 @@ import itertools
 
 import dyntensor
 import numpy as np
+import onnxruntime
 import pytest
 from support import assert_matches_onnxruntime, assert_same, parse_onnx, random
 
@@ -160,3 +161,43 @@ def test_scan_output_whose_rank_is_decided_in_the_body():
         got = compiled.run({"x": random(3, size), "n": np.array(2)})
         assert_same(got["rows"], np.stack([want, want]))
     assert len(compiled.run({"x": random(3, 1), "n": np.array(0)})["rows"]) == 0
+
+
+def make_random_graph(rng, length):
+    """Most nodes change a rank, or depend on one."""
+    templates = [
+        "{y} = Squeeze({a})",
+        "{y} = Unsqueeze({a}, last)",
+        "{y} = Add({a}, {b})",
+        "{y} = Transpose({a})",
+        "{y}_shape = Shape({a})  {y}_neg = Neg({a})  {y} = Reshape({y}_neg, {y}_shape)",
+        "{y}_shape = Shape({a})  {y}_rank = Size({y}_shape)  {y} = Cast<to = 1>({y}_rank)",
+        """{y} = If(flag) <then_branch = t () => (float[] {y}_t) {{ {y}_t = Squeeze({a}) }},
+                           else_branch = e () => (float[] {y}_e) {{ {y}_e = Abs({b}) }}>""",
+        """{y}_list = SequenceConstruct({a}, {b})  {y} = SequenceAt({y}_list, position)""",
+    ]
+    names, nodes = ["x", "z"], []
+    for index in range(length):
+        a, b = rng.choice(names[-4:], 2)
+        names.append(f"v{index}")
+        nodes.append(rng.choice(templates).format(y=names[-1], a=a, b=b))
+    outputs = ", ".join(f"float[] {name}" for name in names[2:][::-3])
+    return parse_onnx(
+        f"""g (float[A, B] x, float[C] z, bool flag, int64 position) => ({outputs}) {{
+          {" ".join(nodes)}
+        }}""",
+        last=np.int64([-1]),
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_graphs(seed):
+    model = make_random_graph(np.random.default_rng(seed), length=10)
+    settings = onnxruntime.SessionOptions()
+    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
+    compiled = dyntensor.compile(model)
+    for a, b, c, choice in itertools.product((1, 2), repeat=4):
+        inputs = {"x": random(a, b), "z": random(c)}
+        inputs |= {"flag": np.array(choice == 1), "position": np.array(-choice)}
+        assert_same(list(compiled.run(inputs).values()), session.run(None, inputs))

@@ -119,7 +119,10 @@ def test_loop_reads_what_earlier_steps_appended():
               first = Equal(i, zero)
               item = If(first) <
                 then_branch = a () => (float[N] start) { start = Identity(x) },
-                else_branch = b () => (float[N] sum) { old = SequenceAt(s, last)  sum = Add(old, x) }>
+                else_branch = b () => (float[N] sum) {
+                  old = SequenceAt(s, last)
+                  sum = Add(old, x)
+                }>
               t = SequenceInsert(s, item)
             }>
         }""",
@@ -136,7 +139,8 @@ def test_inner_loop_reads_a_sequence_that_starts_empty():
           all = Loop(n, "", empty) <
             body = outer (int64 i, bool c, seq(float[]) s) => (bool d, seq(float[]) t) {
               d = Identity(c)
-              total = Loop(i, "", x) <body = inner (int64 j, bool e, float[N] a) => (bool f, float[N] b) {
+              total = Loop(i, "", x) <body = inner (int64 j, bool e, float[N] a)
+                  => (bool f, float[N] b) {
                 f = Identity(e)
                 earlier = SequenceAt(s, j)
                 b = Add(a, earlier)
