@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 
-# PyTorch 2.16 has dropped the public name, `torch.jit.script`.
-from torch.jit._script import script as compile_script
+from dyntensor.torch_example import compile_script
 
 # PyTorch's type stubs lack most methods of these.
-Graph = Block = Node = Value = Any
+Graph: TypeAlias = Any
+Block: TypeAlias = Any
+Node: TypeAlias = Any
+Value: TypeAlias = Any
 Contents = list[Value] | dict[Any, Value]
 
 _CONSTRUCTORS = ("prim::TupleConstruct", "prim::ListConstruct", "prim::DictConstruct")
 _LOOK_UPS = ("prim::TupleIndex", "aten::__getitem__")
 _EDITS = ("aten::append", "aten::add_", "aten::extend", "aten::_set_item")
+_EXPORTED_EDITS = [
+    f"aten::{op}" for op in ("append", "add_", "insert", "pop", "Delete", "_set_item")
+]
 
 
 def is_tensor_list(type_: object) -> bool:
@@ -158,20 +163,35 @@ def _slice(items: list[Tensor], start: int | None, end: int | None, step: int) -
     return chosen
 
 
+def _extend(items: list[Tensor], more: list[Tensor]) -> None:
+    for position in range(len(more)):
+        items.append(more[position])
+
+
+def _reverse(items: list[Tensor]) -> None:
+    for position in range(len(items) // 2):
+        first, last = items[position], items[-1 - position]
+        items[position] = last
+        items[len(items) - 1 - position] = first
+
+
 @functools.cache
 def _get_expansions() -> dict[str, Graph]:
-    return {
-        "aten::add": compile_script(_join).graph,
-        "aten::slice": compile_script(_slice).graph,
-    }
+    functions = {"add": _join, "extend": _extend, "reverse": _reverse, "slice": _slice}
+    return {f"aten::{name}": compile_script(body).graph for name, body in functions.items()}
 
 
 def expand_list_ops(graph: Graph) -> None:
-    """Spells out as loops the ops on tensor lists that PyTorch's exporter gets wrong."""
+    """Spells out as loops the ops on tensor lists that PyTorch's exporter gets wrong or drops."""
     for node in _walk(graph.block()):
         expansion = _get_expansions().get(node.kind())
         if expansion is not None and is_tensor_list(node.inputsAt(0).type()):
             with graph.insert_point_guard(node):
-                (result,) = graph.insertGraph(expansion, list(node.inputs()))
-            node.output().replaceAllUsesWith(result)
+                results = graph.insertGraph(expansion, list(node.inputs()))
+            for output, result in zip(node.outputs(), results, strict=False):
+                output.replaceAllUsesWith(result)
             node.destroy()
+        elif _is_edit(node) and not (
+            node.kind() in _EXPORTED_EDITS and isinstance(node.inputsAt(0).type(), torch.ListType)
+        ):
+            raise ValueError(f"{node.kind()} on a {node.inputsAt(0).type()} cannot be exported")

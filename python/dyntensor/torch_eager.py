@@ -15,7 +15,7 @@ from dyntensor.torch_example import OPSET, Example, Export, Function, Guard, Res
 _NUMBER_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
 
 
-class _FlatModule(torch.nn.Module):
+class _FlatModule(torch.nn.Module):  # type: ignore[misc, unused-ignore]
     """Takes the leaves that vary, and returns a tensor per result and per changed leaf."""
 
     def __init__(self, module: Function, example: Example) -> None:
@@ -55,7 +55,7 @@ def _make_guard(program: torch.export.ExportedProgram, varying: list[int]) -> Gu
     symbols = [size for size in sizes if isinstance(size, torch.SymInt)]
     if not symbols:
         return lambda _: True
-    environment = symbols[0].node.shape_env
+    environment: Any = symbols[0].node.shape_env
     text = environment.produce_guards_expression(symbols, ignore_static=False)
     code = compile(text or "True", "<guards>", "eval")
 
@@ -81,7 +81,7 @@ def export_eager(module: Function, example: Example, path: Path) -> Export:
     )
     freedoms = [example.freedoms[position] for position in flat.varying]
     # Otherwise sizes of 0 and 1 are taken for special cases.
-    with shape_config.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
+    with shape_config.patch(backed_size_oblivious=True):  # type: ignore[attr-defined, unused-ignore]
         program = torch.export.export(flat, (inputs,), dynamic_shapes=(freedoms,), strict=False)
         converted = torch.onnx.export(program, dynamo=True, opset_version=OPSET, verbose=False)
     assert converted is not None

@@ -8,13 +8,30 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
+import numpy as np
 import torch
+from torch.jit import _script
 from torch.utils import _pytree as pytree
 
 OPSET = 20
 
 Function = Callable[..., Any]
 Guard = Callable[[Sequence[Any]], bool]
+
+# PyTorch 2.16 has dropped the public name, `torch.jit.script`.
+compile_script: Function = _script.script
+
+
+def view_as_array(tensor: torch.Tensor) -> np.ndarray[Any, Any]:
+    is_bfloat16 = tensor.dtype == torch.bfloat16
+    bits = tensor.detach().view(torch.int16) if is_bfloat16 else tensor
+    array: np.ndarray[Any, Any] = bits.numpy(force=True)
+    return array.view(ml_dtypes.bfloat16) if is_bfloat16 else array
+
+
+def is_scripted(module: object) -> bool:
+    return isinstance(module, torch.jit.ScriptModule | torch.jit.ScriptFunction)
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,18 @@ from torch.utils import _pytree as pytree
 from dyntensor import compiler
 from dyntensor.errors import CompileError, RunError
 from dyntensor.model import Model
-from dyntensor.torch_containers import compile_script
 from dyntensor.torch_eager import export_eager
-from dyntensor.torch_example import Example, Export, Function, Result, find_freedoms
-from dyntensor.torch_script import Script, export_script
+from dyntensor.torch_example import (
+    Example,
+    Export,
+    Function,
+    Result,
+    compile_script,
+    find_freedoms,
+    is_scripted,
+    view_as_array,
+)
+from dyntensor.torch_script import export_script
 
 #: The most times that one module is compiled because its code branches on sizes.
 MAX_VARIANTS = 16
@@ -36,9 +44,7 @@ def _to_numpy(value: object) -> object:
         raise RunError(f"a {type(value).__name__} stands where the example has a tensor or an int")
     if value.device.type != "cpu" or value.layout != torch.strided:
         raise RunError(f"a tensor must be dense and on the CPU, not {value.type()}")
-    if value.dtype == torch.bfloat16:
-        return value.detach().view(torch.int16).numpy().view(ml_dtypes.bfloat16)
-    return value.numpy(force=True)
+    return view_as_array(value)
 
 
 def _to_torch(value: np.ndarray[Any, Any] | list[Any]) -> torch.Tensor | list[Any]:
@@ -74,13 +80,13 @@ def _export(module: Function, example: Example, path: Path) -> Export:
     """An eager module that cannot be traced, as with a loop over a dynamic size, is scripted."""
     problems = []
     with _inference(module):
-        if not isinstance(module, Script):
+        if not is_scripted(module):
             try:
                 return export_eager(module, example, path)
             except Exception as error:
                 problems.append(f"torch.export: {_summarize(error)}")
         try:
-            script = module if isinstance(module, Script) else compile_script(module)
+            script = module if is_scripted(module) else compile_script(module)
             return export_script(script, example, path)
         except Exception as error:
             problems.append(f"TorchScript: {_summarize(error)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import onnx
 import torch
@@ -26,9 +26,11 @@ from dyntensor.torch_example import (
     get_entry,
     get_parameter_names,
     run_example,
+    view_as_array,
 )
 
-Script = torch.jit.ScriptModule | torch.jit.ScriptFunction
+# A `torch.jit.ScriptModule` or a `torch.jit.ScriptFunction`.
+Script: TypeAlias = Any
 
 # The passes on TorchScript's graphs have no public names.
 _jit: Any = torch._C
@@ -178,9 +180,9 @@ def _declare_sequences(model: onnx.ModelProto, examples: dict[str, Any]) -> None
         items = examples[value.name]
         if isinstance(items, list):
             ranks = {item.dim() for item in items}
-            dtype = torch.onnx.JitScalarType.from_dtype(items[0].dtype).onnx_type()
+            dtype = onnx.helper.np_dtype_to_tensor_dtype(view_as_array(items[0]).dtype)
             shape = [None] * ranks.pop() if len(ranks) == 1 else None
-            item_type = onnx.helper.make_tensor_type_proto(int(dtype), shape)
+            item_type = onnx.helper.make_tensor_type_proto(dtype, shape)
             value.type.CopyFrom(onnx.helper.make_sequence_type_proto(item_type))
 
 

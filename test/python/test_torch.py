@@ -1,5 +1,6 @@
 """`from_torch` and `torch.compile` give what PyTorch gives."""
 
+import itertools
 import subprocess
 import sys
 from typing import NamedTuple
@@ -115,6 +116,31 @@ def test_scripted_containers_and_numbers():
         assert_matches(compiled, module, *inputs(*case))
 
 
+def edit_lists(x: Tensor, start: int, end: int):
+    rows = x.unbind(0)
+    edited = [x[0]]
+    edited.extend(rows)
+    edited.reverse()
+    return edited, rows[start:end], rows[start:end:-1], rows[start::-2]
+
+
+def clear_list(x: Tensor):
+    rows = x.unbind(0)
+    rows.clear()
+    return rows
+
+
+def test_list_ops_that_the_exporter_lacks():
+    function = torch.jit.script(edit_lists)
+    compiled = dyntensor.from_torch(
+        function, (torch.randn(3, 2), 0, 1), dynamic_shapes={"x": {0: "n"}}
+    )
+    for size, start, end in itertools.product((1, 4), range(-5, 6), range(-5, 6)):
+        assert_matches(compiled, function, torch.randn(size, 2), start, end)
+    with pytest.raises(dyntensor.CompileError, match="aten::clear"):
+        dyntensor.from_torch(torch.jit.script(clear_list), torch.ones(2))
+
+
 class Net(nn.Module):
     def __init__(self):
         super().__init__()
@@ -199,7 +225,7 @@ def test_what_cannot_be_compiled_is_refused():
 class Classifier(nn.Module):
     def __init__(self):
         super().__init__()
-        self.linear = nn.Linear(6, 4)
+        self.linear = nn.Sequential(nn.Linear(6, 4), nn.BatchNorm1d(4), nn.Dropout(0.3))
 
     def forward(self, x, offset):
         return self.linear(x.view(x.shape[0], -1)).softmax(-1) * 0.5 + offset
@@ -216,7 +242,7 @@ def test_torch_compile_backend(monkeypatch):
     for batch, offset in [(5, 2), (9, 3), (7, 4)]:
         assert_matches(compiled, module, torch.randn(batch, 2, 3), offset)
     with torch.no_grad():
-        module.linear.weight.neg_()
+        module.linear[0].weight.neg_()
     assert_matches(compiled, module, torch.randn(5, 2, 3), 2)
     assert len(compilations) == 1
 
