@@ -53,7 +53,7 @@ public:
 
   LogicalResult run(Block &block) {
     return success(llvm::all_of(block, [&](Operation &op) {
-      return op.hasTrait<OpTrait::IsTerminator>() ||
+      return op.hasTrait<mlir::OpTrait::IsTerminator>() ||
              (op.getNumResults() == 1 && succeeded(run(&op)));
     }));
   }
