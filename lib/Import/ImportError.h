@@ -22,11 +22,17 @@ namespace mlir::dyn::onnx {
 class ImportError : public std::runtime_error {
 public:
   ImportError(Location loc, const Twine &message)
-      : runtime_error(message.str()), loc(loc) {}
+      : runtime_error(withoutNulls(message.str())), loc(loc) {}
 
   Location getLoc() const { return loc; }
 
 private:
+  /// A name may hold any byte, and `what()` would end at a null.
+  static std::string withoutNulls(std::string text) {
+    llvm::replace(text, '\0', '?');
+    return text;
+  }
+
   Location loc;
 };
 

@@ -13,7 +13,7 @@ def test_grouped_heads_with_a_cache():
     nodes = [
         "y, keys, values, masked = Attention<is_causal = 1, qk_matmul_output_mode = 1>"
         "(q, k, v, mask, pk, pv)",
-        "z, keys2, values2, weights = Attention<scale = 0.3, softcap = 2.0, qk_matmul_output_mode = 3>"
+        "z, k2, v2, weights = Attention<scale = 0.3, softcap = 2.0, qk_matmul_output_mode = 3>"
         "(q, k, v, mask, pk, pv)",
     ]
     declared = ", ".join(f"{HEADS} {name}" for name in ["q", "k", "v", "pk", "pv"])

@@ -77,6 +77,12 @@ def test_malformed_node(nodes, message):
     assert message in refusal(parse_onnx(graph(nodes)))
 
 
+def test_name_with_a_null_does_not_cut_the_message():
+    model = parse_onnx(graph("y = Relu(x)"))
+    model.graph.node[0].input[0] = "a\0b"
+    assert "'a?b' is not" in refusal(model)
+
+
 @pytest.mark.parametrize("opset", [6, 1000])
 def test_opset_out_of_range(opset):
     assert f"opset {opset} is not supported" in refusal(parse_onnx(graph("y = Neg(x)"), opset))

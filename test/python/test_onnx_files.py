@@ -119,7 +119,8 @@ def test_weights_in_typed_fields():
 def test_weights_listed_among_the_inputs_and_values_that_are_not_computed():
     model = parse_onnx(
         """g (float[2] w, float[N, 2] x)
-        => (float[N, 2] x, float[2] w, float[N, 2] m, float[N, 2] y) { m = Mul(x, w)  y = Relu(m) }""",
+        => (float[N, 2] x, float[2] w, float[N, 2] m, float[N, 2] y)
+        { m = Mul(x, w)  y = Relu(m) }""",
         w=random(2),
     )
     assert_matches_onnxruntime(model, [{"x": random(n, 2)} for n in (0, 1, 5)])
