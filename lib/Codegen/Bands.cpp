@@ -63,7 +63,6 @@ Bands::Bands(ImplicitLocOpBuilder &host, const Chain &chain) {
   auto type = RankedTensorType::get(
       SmallVector<int64_t>(3, ShapedType::kDynamic), host.getF32Type());
   for (const Stage &stage : llvm::drop_end(chain)) {
-
     Value elements = countRowElements(math, stage);
     Value scratch = dynrt::CallOp::create(host, type, "scratch",
                                           ValueRange{shares, pitch, elements})

@@ -19,9 +19,12 @@ Size dyn::getScaledSize(Size size, float scale) {
   constexpr int64_t kMaxDenominator = int64_t(1) << 56;
   double numerator = scale;
   int64_t denominator = 1;
-  for (; numerator != std::floor(numerator); numerator *= 2, denominator *= 2)
+  while (numerator != std::floor(numerator)) {
     if (denominator == kMaxDenominator)
       return size * 0;
+    numerator *= 2;
+    denominator *= 2;
+  }
   return floorDiv(size * static_cast<int64_t>(numerator), denominator);
 }
 

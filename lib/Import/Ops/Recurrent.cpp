@@ -33,7 +33,7 @@ struct Activation {
 };
 } // namespace
 
-static const Activation kActivations[] = {
+static constexpr Activation kActivations[] = {
     {"Sigmoid", [](Term x, float, float) { return sigmoid(x); }},
     {"Tanh", [](Term x, float, float) { return tanh(x); }},
     {"Relu", [](Term x, float, float) { return maximum(x, 0); }},

@@ -54,8 +54,10 @@ SetVector<Value> dyn::getCarriers(Operation *loop, Value value) {
     if (isa<tensor::CastOp>(user) &&
         skipWideningCasts(user->getResult(0)) == value)
       visit(user->getResult(0));
-  for (size_t next = 0; next < carriers.size(); ++next)
-    visit(carriers[next]);
+  // Visiting a carrier may add more.
+  size_t next = 0;
+  while (next < carriers.size())
+    visit(carriers[next++]);
   return carriers;
 }
 

@@ -344,8 +344,9 @@ struct ExplainShapesPass final
     llvm::raw_string_ostream errors(error);
     OpPassManager passes(ModuleOp::getOperationName());
     std::unique_ptr<llvm::ToolOutputFile> file;
-    if (failed(parsePassPipeline(pipeline, passes, errors)) ||
-        !(file = openOutputFile(output, &error))) {
+    if (succeeded(parsePassPipeline(pipeline, passes, errors)))
+      file = openOutputFile(output, &error);
+    if (!file) {
       emitError(getOperation().getLoc(), error);
       return signalPassFailure();
     }
