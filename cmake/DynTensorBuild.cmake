@@ -19,10 +19,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   endif()
 endif()
 
-# Upstream headers only: one of ours here would rebuild everything when it changes.
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
-add_library(DynPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
-target_precompile_headers(DynPrecompiled PRIVATE
+set(upstream_headers
   <llvm/ADT/TypeSwitch.h>
   <llvm/Support/FormatVariadic.h>
   <mlir/Conversion/LLVMCommon/Pattern.h>
@@ -45,6 +42,14 @@ target_precompile_headers(DynPrecompiled PRIVATE
 
 add_custom_target(DynTensorIncGen)
 
+# There are two precompiled headers, so that a change to a dyn op rebuilds only what uses dyn ops.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
+add_library(DynPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_precompile_headers(DynPrecompiled PRIVATE ${upstream_headers})
+add_library(DynOpsPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_precompile_headers(DynOpsPrecompiled PRIVATE ${upstream_headers} <DynTensor/Dialect/Dyn/DynOps.h>)
+add_dependencies(DynOpsPrecompiled DynTensorIncGen)
+
 # dyn_tablegen(<file.td> <output> <flags> [<output> <flags>]...)
 function(dyn_tablegen source)
   set(LLVM_TARGET_DEFINITIONS ${source})
@@ -58,14 +63,18 @@ function(dyn_tablegen source)
   add_dependencies(DynTensorIncGen ${target})
 endfunction()
 
-# dyn_library(<name> <source>... [LINKS <library>...])
+# dyn_library(<name> [USES_DYN_OPS] <source>... [LINKS <library>...])
 #
 # Links the shared libMLIR and libLLVM. Naming components would put a second
 # copy of MLIR into the plugin.
 function(dyn_library name)
-  cmake_parse_arguments(ARG "" "" "LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "USES_DYN_OPS" "" "LINKS" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC ${ARG_LINKS} MLIR LLVM)
-  target_precompile_headers(${name} REUSE_FROM DynPrecompiled)
+  if(ARG_USES_DYN_OPS)
+    target_precompile_headers(${name} REUSE_FROM DynOpsPrecompiled)
+  else()
+    target_precompile_headers(${name} REUSE_FROM DynPrecompiled)
+  endif()
   add_dependencies(${name} DynTensorIncGen)
 endfunction()

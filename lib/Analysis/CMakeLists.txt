@@ -1,3 +1,8 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-dyn_library(DynAnalysis ${sources}
+dyn_library(DynAnalysis USES_DYN_OPS
+  Dimensions.cpp
+  DimensionsOfArrays.cpp
+  DimensionsOfCalls.cpp
+  DimensionsOfRegions.cpp
+  Purity.cpp
+  SizeFormulas.cpp
   LINKS DynDialect)

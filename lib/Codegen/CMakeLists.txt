@@ -1,3 +1,25 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-dyn_library(DynCodegen ${sources}
+dyn_library(DynCodegen
+  AssignLayouts.cpp
+  Bands.cpp
+  Chains.cpp
+  CheckBounds.cpp
+  ExpandMath.cpp
+  FormKernels.cpp
+  FuseKernels.cpp
+  IndexBuilder.cpp
+  Kernel.cpp
+  OutlineKernels.cpp
+  PackWeights.cpp
+  ParallelLoop.cpp
+  RelaxEpilogues.cpp
+  Schedule.cpp
+  SkipPadding.cpp
+  Target.cpp
+  TileControlFlow.cpp
+  TileEmitter.cpp
+  Variation.cpp
+  VectorBuilder.cpp
+  VectorCost.cpp
+  VectorizeKernels.cpp
+  Work.cpp
   LINKS DynRTDialect)

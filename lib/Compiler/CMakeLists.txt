@@ -1,5 +1,4 @@
-file(GLOB stages CONFIGURE_DEPENDS Stages/*.cpp)
-dyn_library(DynPipelines Pipelines.cpp ${stages} LINKS DynTransforms DynConversion DynCodegen)
+dyn_library(DynPipelines Pipelines.cpp LINKS DynTransforms DynConversion DynCodegen)
 
 add_library(DynTensorPlugin MODULE Plugin.cpp)
 target_link_libraries(DynTensorPlugin PRIVATE DynPipelines)
@@ -28,3 +27,8 @@ dyn_library(DynCompiler
   Session.cpp
   Weights.cpp
   LINKS DynPipelines DynImport DynSupportArchive ${LLD_ELF} ${LLD_COMMON} z zstd)
+if(DYNTENSOR_SANITIZER_RUNTIME)
+  # The support code in each model is instrumented too.
+  set_property(SOURCE Linker.cpp
+    APPEND PROPERTY COMPILE_DEFINITIONS DYNTENSOR_SANITIZER_RUNTIME="${DYNTENSOR_SANITIZER_RUNTIME}")
+endif()

@@ -13,8 +13,9 @@
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "DynTensor/Transforms/Passes.h"
-#include "Stages/Stages.h"
+#include "DynTensor/Transforms/Shapes.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
@@ -38,12 +39,66 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
-void dyn::addCleanUp(OpPassManager &manager) {
-  // That pattern takes a carried tensor to keep the shape that it starts with.
-  std::string unsound = "(anonymous namespace)::ForOpTensorCastFolder";
+static void addCleanUp(OpPassManager &manager) {
+  std::string unsound(kUnsoundLoopPattern);
   manager.addPass(createCanonicalizerPass(
       GreedyRewriteConfig().setUseTopDownTraversal(), unsound));
   manager.addPass(createCSEPass());
+}
+
+static void addDetectionRewrites(OpPassManager &manager) {
+  manager.addPass(createLimitSelectionsPass());
+  manager.addPass(createLabelNMSPass());
+  manager.addPass(createScatterRowsPass());
+}
+
+/// Each pass reaches a fixed point of its own, so a second round rarely changes
+/// anything. Repeating until none does makes the pipeline idempotent.
+void dyn::buildSimplifyPipeline(OpPassManager &manager) {
+  manager.addPass(
+      createCompositeFixedPointPass("DynSimplify", [](OpPassManager &round) {
+        // Unused and repeated pure calls go before their bodies are inlined.
+        round.addPass(createInferPurityPass());
+        round.addPass(createRefineShapesPass());
+        round.addPass(createWhileToForPass());
+        round.addPass(createInferArrayTypesPass());
+        round.addPass(createInlineFunctionsPass());
+        round.addPass(createUnwrapConvolutionsPass());
+        addDetectionRewrites(round);
+      }));
+}
+
+static void addPurityInference(OpPassManager &manager) {
+  manager.addPass(createDensifyConstantsPass());
+  manager.addPass(createInferPurityPass());
+  manager.addPass(createFlattenDataflowPass());
+}
+
+static void addLoopOptimizations(OpPassManager &manager) {
+  manager.addPass(createCarryScalarsPass());
+  addCleanUp(manager);
+  manager.addPass(createHoistInvariantsPass());
+  // A loop may turn out to count once its counter is a scalar and its bound is
+  // outside.
+  manager.addPass(createWhileToForPass());
+  manager.addPass(createGrowInPlacePass());
+  // The trip count is plain only until the loop is cut into chunks.
+  manager.addPass(createReserveArraysPass());
+  manager.addPass(createBatchProjectionsPass());
+  manager.addPass(createFoldWeightsPass());
+  addCleanUp(manager);
+}
+
+/// Lowers calls of kernels and of external functions.
+static void addEffectLowering(OpPassManager &manager) {
+  // LLVM has no power of integers, nor one with a 64-bit exponent.
+  ConvertMathToFuncsOptions powers;
+  powers.minWidthOfFPowIExponent = 64;
+  manager.addPass(createConvertMathToFuncs(powers));
+  OpPassManager &functions = manager.nest<func::FuncOp>();
+  functions.addPass(createLowerAffinePass());
+  functions.addPass(createLowerUpstreamOpsPass());
+  manager.addPass(createLowerCallsPass());
 }
 
 static void addKernelFormation(OpPassManager &functions,
@@ -57,6 +112,13 @@ static void addKernelFormation(OpPassManager &functions,
   functions.addPass(createAssignLayoutsPass({features}));
   functions.addPass(createPackWeightsPass({features}));
   functions.addPass(createCSEPass());
+}
+
+/// Decides when each launched kernel's result is allocated and freed.
+static void addMemoryManagement(OpPassManager &functions) {
+  functions.addPass(createInsertPollsPass());
+  functions.addPass(createPlaceResultsPass());
+  functions.addPass(createCountReferencesPass());
 }
 
 /// Lowers to the ops that have a direct counterpart in the LLVM dialect.

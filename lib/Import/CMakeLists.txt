@@ -24,6 +24,49 @@ target_include_directories(DynONNXSchema SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DI
 target_link_libraries(DynONNXSchema PUBLIC protobuf::libprotobuf-lite)
 set_target_properties(DynONNXSchema PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-dyn_library(DynImport ${sources} ${CMAKE_CURRENT_BINARY_DIR}/Schemas.inc
+dyn_library(DynImport USES_DYN_OPS
+  GraphImporter.cpp
+  ImportONNX.cpp
+  MainGraph.cpp
+  Node.cpp
+  OpRegistry.cpp
+  Path.cpp
+  Protos.cpp
+  Specialization.cpp
+  TensorBuilder.cpp
+  ValueType.cpp
+  Model/CheckOps.cpp
+  Model/ExternalData.cpp
+  Model/InlineFunctions.cpp
+  Model/Model.cpp
+  Model/Schemas.cpp
+  Model/SortNodes.cpp
+  Model/SparseTensors.cpp
+  Ops/Activation.cpp
+  Ops/Attention.cpp
+  Ops/ControlFlow.cpp
+  Ops/Creation.cpp
+  Ops/DeformConv.cpp
+  Ops/Einsum.cpp
+  Ops/Elementwise.cpp
+  Ops/Formulas.cpp
+  Ops/Grids.cpp
+  Ops/Indexing.cpp
+  Ops/Layout.cpp
+  Ops/Linear.cpp
+  Ops/Loops.cpp
+  Ops/Loss.cpp
+  Ops/Normalization.cpp
+  Ops/Quantization.cpp
+  Ops/Random.cpp
+  Ops/Recurrent.cpp
+  Ops/Reduction.cpp
+  Ops/Resampling.cpp
+  Ops/Selection.cpp
+  Ops/Sequence.cpp
+  Ops/Signal.cpp
+  Ops/Slicing.cpp
+  Ops/Text.cpp
+  Ops/Window.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/Schemas.inc
   LINKS DynDialect DynONNXSchema)

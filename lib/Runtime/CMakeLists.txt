@@ -12,9 +12,24 @@ add_library(DynRuntime STATIC Library.cpp)
 target_link_libraries(DynRuntime PRIVATE DynHostObjects PUBLIC DynSignature Threads::Threads ${CMAKE_DL_LIBS})
 
 # The side that generated code calls.
-file(GLOB support CONFIGURE_DEPENDS Support/*.cpp)
-list(FILTER support EXCLUDE REGEX Entry.cpp)
-add_library(DynSupportObjects OBJECT ${support})
+add_library(DynSupportObjects OBJECT
+  Support/ArrayJoins.cpp
+  Support/Arrays.cpp
+  Support/Bands.cpp
+  Support/Buffers.cpp
+  Support/Context.cpp
+  Support/Determinant.cpp
+  Support/Growth.cpp
+  Support/HostCalls.cpp
+  Support/NMS.cpp
+  Support/Polling.cpp
+  Support/Profile.cpp
+  Support/Random.cpp
+  Support/Scan.cpp
+  Support/Scatter.cpp
+  Support/Search.cpp
+  Support/TopK.cpp
+  Support/Unique.cpp)
 
 # The compiler embeds this archive, and links it into every model.
 add_library(DynModelSupport STATIC

@@ -1,3 +1,30 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-dyn_library(DynTransforms ${sources}
+dyn_library(DynTransforms USES_DYN_OPS
+  Detection/LabelNMS.cpp
+  Detection/LimitSelections.cpp
+  Detection/PrefixUses.cpp
+  Detection/ScatterRows.cpp
+  Loops/BatchProjections.cpp
+  Loops/CarryScalars.cpp
+  Loops/Flow.cpp
+  Loops/GrowInPlace.cpp
+  Loops/HoistInvariants.cpp
+  Loops/InferArrayTypes.cpp
+  Loops/ReserveArrays.cpp
+  Loops/WhileToFor.cpp
+  Purity/Dataflow.cpp
+  Purity/InferPurity.cpp
+  Shapes/ApplyFacts.cpp
+  Shapes/BindParams.cpp
+  Shapes/DynamicToStatic.cpp
+  Shapes/EmitShapeFunctions.cpp
+  Shapes/ExplainShapes.cpp
+  Shapes/InlineFunctions.cpp
+  Shapes/MakeStatic.cpp
+  Shapes/RefineShapes.cpp
+  Shapes/RemoveNoOps.cpp
+  Shapes/VersionLoops.cpp
+  Weights/ConstantEvaluator.cpp
+  Weights/FoldWeights.cpp
+  Weights/SelectWinograd.cpp
+  Windows/UnwrapConvolutions.cpp
   LINKS DynAnalysis DynDialect)
