@@ -105,10 +105,14 @@ public:
     Value work = math.constant(0);
     for (const Stage &stage : chain)
       work = math.add(buildWork(host, stage.kernel), work);
-    last->replaceAllUsesWith(dynrt::LaunchOp::create(
+    auto launch = dynrt::LaunchOp::create(
         host, last.getType(), function, arguments,
         getValueOrCreateConstantIndexOp(host, host.getLoc(), last.getSizes()),
-        work));
+        work);
+    if (bands)
+      launch->setAttr(dynrt::kRowAxesAttrName,
+                      host.getDenseI64ArrayAttr(chain.back().rowAxes));
+    last->replaceAllUsesWith(launch);
     for (Stage stage : llvm::reverse(chain))
       stage.kernel.erase();
   }

@@ -159,8 +159,20 @@ private:
 };
 } // namespace
 
+static Value buildFlops(ImplicitLocOpBuilder &builder, dynrt::LaunchOp launch,
+                        func::FuncOp kernel) {
+  Value flops = FlopCounter(builder, kernel, launch.getArguments()).count();
+  // The loops over bands have counted as one row.
+  if (auto axes =
+          launch->getAttrOfType<DenseI64ArrayAttr>(dynrt::kRowAxesAttrName))
+    for (int64_t axis : axes.asArrayRef())
+      flops =
+          builder.createOrFold<arith::MulIOp>(flops, launch.getSizes()[axis]);
+  return flops;
+}
+
 static void instrument(Operation *op, StringRef name,
-                       function_ref<Value(ImplicitLocOpBuilder &)> buildFlops) {
+                       function_ref<Value(ImplicitLocOpBuilder &)> countFlops) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   Value begin = dynrt::CallOp::create(builder, builder.getI64Type(),
                                       "profile_begin", ValueRange())
@@ -171,7 +183,7 @@ static void instrument(Operation *op, StringRef name,
       NameLoc::get(builder.getStringAttr(getLabel(name, op->getLoc()))));
   dynrt::CallOp::create(
       builder, TypeRange(), "profile_end",
-      ValueRange{begin, buildFlops(builder), buildBytes(builder, op)});
+      ValueRange{begin, countFlops(builder), buildBytes(builder, op)});
 }
 
 namespace {
@@ -190,10 +202,10 @@ struct ProfilePass final : dyn::impl::ProfilePassBase<ProfilePass> {
       });
     getOperation().walk([&](dynrt::LaunchOp launch) {
       auto kernel = symbols.lookup<func::FuncOp>(launch.getKernel());
-      instrument(
-          launch, launch.getKernel(), [&](ImplicitLocOpBuilder &builder) {
-            return FlopCounter(builder, kernel, launch.getArguments()).count();
-          });
+      instrument(launch, launch.getKernel(),
+                 [&](ImplicitLocOpBuilder &builder) {
+                   return buildFlops(builder, launch, kernel);
+                 });
     });
   }
 };

@@ -26,6 +26,9 @@ namespace mlir::dynrt {
 
 /// The unit attribute that marks a function as a kernel.
 constexpr llvm::StringLiteral kKernelAttrName = "dynrt.kernel";
+/// On a launch whose kernel works band by band: the result's axes that number
+/// the rows.
+constexpr llvm::StringLiteral kRowAxesAttrName = "dynrt.row_axes";
 
 /// Returns the signless type in which an element is stored: a byte for `i1`.
 Type getStorageType(Type elementType);
