@@ -230,6 +230,7 @@ LogicalResult Session::lower(StringRef features) {
   lowering.simplify = options.simplify;
   lowering.exactNonFinite = options.exactNonFinite;
   lowering.profile = options.profile;
+  lowering.checkBounds = options.checkBounds;
   buildToLLVMPipeline(manager, lowering);
   return run(manager);
 }

@@ -40,6 +40,7 @@ static CompileOptions readOptions(nb::handle given) {
   read("simplify", options.simplify);
   read("exact_nonfinite", options.exactNonFinite);
   read("profile", options.profile);
+  read("check_bounds", options.checkBounds);
   read("shapes", options.shapes);
   read("host_functions", options.hostFunctions);
   read("passes", options.passes);

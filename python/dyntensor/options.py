@@ -25,6 +25,10 @@ class Constant(NamedTuple):
     data: bytes
 
 
+def _wants_bounds_checks() -> bool:
+    return os.environ.get("DYNTENSOR_CHECK_BOUNDS") == "1"
+
+
 @dataclass(frozen=True)
 class Options:
     """In the form that the compiler reads. Equal options have the same `repr`."""
@@ -33,6 +37,7 @@ class Options:
     simplify: bool = True
     exact_nonfinite: bool = False
     profile: bool = False
+    check_bounds: bool = field(default_factory=_wants_bounds_checks)
     shapes: dict[str, list[int]] = field(default_factory=dict)
     constants: dict[str, Constant] = field(default_factory=dict)
     host_functions: tuple[str, ...] = ()

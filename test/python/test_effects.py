@@ -177,9 +177,11 @@ def test_python_functions(tmp_path):
         target[:] = -source
         return [8, 9, 10]
 
+    def call_current(*values):
+        return current[0](*values)
+
     current = [select]
-    functions = {"select": lambda *values: current[0](*values), "negate": negate}
-    model = compile_mlir(PYTHON, tmp_path, functions=functions)
+    model = compile_mlir(PYTHON, tmp_path, functions={"select": call_current, "negate": negate})
     for rows in (0, 1, 20):
         x = random(rows, 2)
         assert_same(run(model, x), [x[x > 0.5], np.int8(-3), np.int8(4), np.int8(9)])

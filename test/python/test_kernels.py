@@ -17,7 +17,10 @@ def needs(cpu, flag):
 
 
 @pytest.fixture(params=["host", needs("x86-64-v3", "avx2"), needs("x86-64-v2", "sse4_2")])
-def cpu(request):
+def cpu(request, monkeypatch):
+    """The widest and the narrowest vectors run with bounds checks, and AVX2 as users get it."""
+    if request.param != "x86-64-v3":
+        monkeypatch.setenv("DYNTENSOR_CHECK_BOUNDS", "1")
     return request.param
 
 
@@ -109,7 +112,11 @@ def test_attention_in_bands(cpu):
     )
     sizes = [(1, 1), (0, 4), (4, 0), (1, 700), (7, 13), (131, 67), (53, 1500)]
     inputs = [{"q": random(2, 3, s, 24), "k": random(2, 3, t, 24, seed=1)} for s, t in sizes]
-    assert_matches_onnxruntime(model, inputs, atol=5e-5, cpu=cpu, threads=3)
+    compiled = assert_matches_onnxruntime(
+        model, inputs, atol=5e-5, cpu=cpu, profile=True, threads=3
+    )
+    products = 2 * (2 * 2 * 3 * 53 * 1500 * 24)
+    assert products <= sum(run.flops for run in compiled.profile(inputs[-1])) <= 1.2 * products
 
 
 def test_row_reductions(cpu):

@@ -2,11 +2,10 @@
 
 import random
 import re
-import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 
-DYN_OPT = Path(__file__).parents[2] / "build/bin/dyn-opt"
+from built_tools import run_dyn_opt
+
 LEVELS = ["pure", "unknown", "impure"]
 ARGUMENTS = ["%a", "%b"]
 MEMORY = [*ARGUMENTS, "%own", "%own", "%own", "%own", "%global"]
@@ -129,7 +128,7 @@ def test_inference_agrees_with_the_oracle():
     # Forming blocks verifies them, and flattening checks them again.
     passes = ["--dyn-infer-purity", "--dyn-form-dataflow", "--dyn-flatten-dataflow"]
     source = "\n".join(f"module {{\n{text}\n}}" for text in texts)
-    output = subprocess.check_output([DYN_OPT, *passes], input=source, text=True)
+    output = run_dyn_opt(source, *passes)
     answers = iter(parse_answer(line) for line in output.splitlines() if "func.func" in line)
     counts = dict.fromkeys(LEVELS, 0)
     for graph, text in zip(graphs, texts, strict=True):

@@ -36,6 +36,8 @@ struct CompileOptions {
   bool exactNonFinite = false;
   /// Makes the model report the time of each kernel.
   bool profile = false;
+  /// Makes a kernel trap if it leaves its tensors, to test the compiler.
+  bool checkBounds = false;
 
   /// Sizes of inputs, by name; a negative one stays dynamic.
   std::map<std::string, std::vector<int64_t>> shapes;

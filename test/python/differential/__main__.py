@@ -1,7 +1,8 @@
 """Compares DynTensor with ONNX Runtime on random graphs with dynamic sizes.
 
 Each seed gives one graph, which is compiled once and run on three sets of inputs. Odd seeds
-are compiled for x86-64-v3, and even ones for this machine.
+are compiled for x86-64-v3, and even ones for this machine. One graph in three has its kernels'
+memory accesses checked.
 """
 
 import argparse
@@ -29,6 +30,7 @@ TIMEOUT_SECONDS = 120
 class Case:
     model: onnx.ModelProto
     cpu: str
+    checks_bounds: bool
     input_sets: list[dict[str, np.ndarray]]
     outputs: list[Value]
     # Rounding errors are relative to the largest number on the way, which may have cancelled.
@@ -45,6 +47,7 @@ def make_case(seed):
     return Case(
         model,
         "x86-64-v3" if seed % 2 else "host",
+        seed % 3 == 0,
         [{value.name: value.arrays[index] for value in inputs} for index in sets],
         outputs,
         [max((abs(v.arrays[index]).max(initial=1) for v in floats), default=1) for index in sets],
@@ -66,6 +69,7 @@ def compare(got, want, tolerance):
 def check(case):
     """Returns what is wrong, if anything."""
     faulthandler.dump_traceback_later(TIMEOUT_SECONDS, exit=True)
+    os.environ["DYNTENSOR_CHECK_BOUNDS"] = str(int(case.checks_bounds))
     try:
         model = dyntensor.compile(case.model, cpu=case.cpu, threads=2)
         for index, inputs in enumerate(case.input_sets):
