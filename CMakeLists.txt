@@ -32,6 +32,7 @@ include(AddMLIR)
 include_directories(${PROJECT_SOURCE_DIR}/include)
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 add_compile_options(-Wall -Wextra -Wno-unused-parameter)
+include(DynTensorSanitizers)
 include(DynTensorBuild)
 
 add_subdirectory(include/DynTensor)

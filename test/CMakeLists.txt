@@ -1,10 +1,23 @@
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
+add_executable(runtime-stress Runtime/runtime-stress.cpp ../lib/Runtime/Support/Entry.cpp)
+target_link_libraries(runtime-stress PRIVATE DynRuntime DynSupportObjects)
+
+if(DYNTENSOR_SANITIZER_RUNTIME AND DYNTENSOR_ENABLE_ONNX)
+  # Unlike -fsanitize=fuzzer-no-link, this may differ from the precompiled header.
+  foreach(library DynDialect DynImport)
+    target_compile_options(${library} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
+  endforeach()
+  add_executable(fuzz-importer Import/fuzz-importer.cpp)
+  target_link_libraries(fuzz-importer PRIVATE DynImport)
+  target_link_options(fuzz-importer PRIVATE -fsanitize=fuzzer)
+endif()
+
 find_program(DYNTENSOR_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR})
 if(DYNTENSOR_LIT)
   add_custom_target(check-dyntensor
     COMMAND ${DYNTENSOR_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}
-    DEPENDS dyn-lsp-server dyn-opt DynTensorPlugin DynTensorRunnerUtils
+    DEPENDS dyn-lsp-server dyn-opt DynTensorPlugin DynTensorRunnerUtils runtime-stress
             $<TARGET_NAME_IF_EXISTS:dyn-translate>
     USES_TERMINAL)
 endif()

@@ -144,6 +144,9 @@ Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
   if (Error error = addFile([&](raw_ostream &stream) { stream << exports; }))
     return error;
 
+#ifdef DYNTENSOR_SANITIZER_RUNTIME
+  arguments.emplace_back(DYNTENSOR_SANITIZER_RUNTIME);
+#endif
   arguments.emplace_back("--as-needed");
   const std::string system[] = {"libstdc++.so.6", LIBGCC_S_SO, LIBM_SO, LIBC_SO,
                                 LD_SO};
