@@ -12,8 +12,8 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/Support/JSON.h"
 
 namespace mlir::dyn {
@@ -76,7 +76,7 @@ public:
               arguments);
   }
 
-  Value count() { return countRegion(kernel.getBody()); }
+  Value count() { return countOps(kernel.getOps()); }
 
 private:
   Value getConstant(int64_t value) {
@@ -104,27 +104,17 @@ private:
     return known.lookup(value);
   }
 
-  Value countSteps(LoopLikeOpInterface loop) {
-    Value total = getConstant(1);
-    auto begins = loop.getLoopLowerBounds();
-    auto ends = loop.getLoopUpperBounds();
-    auto steps = loop.getLoopSteps();
-    if (!begins || !ends || !steps)
-      return total;
-    for (auto [begin, end, step] : llvm::zip_equal(*begins, *ends, *steps)) {
-      Value first = evaluate(begin);
-      Value last = evaluate(end);
-      std::optional<int64_t> stride = getConstantIntValue(step);
-      if (!first || !last || !stride || !first.getType().isIndex() ||
-          !last.getType().isIndex())
-        continue;
-      Value length = builder.createOrFold<arith::MaxSIOp>(
-          builder.createOrFold<arith::SubIOp>(last, first), getConstant(0));
-      total = builder.createOrFold<arith::MulIOp>(
-          total, builder.createOrFold<arith::CeilDivUIOp>(
-                     length, getConstant(*stride)));
-    }
-    return total;
+  Value countSteps(OpFoldResult begin, OpFoldResult end, OpFoldResult step) {
+    Value first = evaluate(begin);
+    Value last = evaluate(end);
+    std::optional<int64_t> stride = getConstantIntValue(step);
+    if (!first || !last || !stride || !first.getType().isIndex() ||
+        !last.getType().isIndex())
+      return getConstant(1);
+    Value length = builder.createOrFold<arith::MaxSIOp>(
+        builder.createOrFold<arith::SubIOp>(last, first), getConstant(0));
+    return builder.createOrFold<arith::CeilDivUIOp>(length,
+                                                    getConstant(*stride));
   }
 
   static int64_t getOwnFlops(Operation &op) {
@@ -136,19 +126,54 @@ private:
            !isa<arith::ConstantOp, arith::SelectOp, CastOpInterface>(op);
   }
 
-  Value countRegion(Region &region) {
+  /// What does not depend on the innermost index, such as the sums of a
+  /// softmax, is computed once per row.
+  Value countParallel(scf::ParallelOp loop) {
+    SetVector<Operation *> varying;
+    varying.insert_range(loop.getInductionVars().back().getUsers());
+    size_t next = 0;
+    while (next < varying.size())
+      if (Operation *op =
+              loop.getBody()->findAncestorOpInBlock(*varying[next++])) {
+        varying.insert(op);
+        varying.insert_range(op->getUsers());
+      }
+    auto isVarying = [&](Operation &op) { return varying.contains(&op); };
+    Value total = countOps(llvm::make_filter_range(*loop.getBody(), isVarying));
+    for (unsigned axis : llvm::reverse(llvm::seq(loop.getNumLoops()))) {
+      total = builder.createOrFold<arith::MulIOp>(
+          total, countSteps(loop.getLowerBound()[axis],
+                            loop.getUpperBound()[axis], loop.getStep()[axis]));
+      if (axis + 1 == loop.getNumLoops())
+        total = builder.createOrFold<arith::AddIOp>(
+            total, countOps(llvm::make_filter_range(*loop.getBody(),
+                                                    std::not_fn(isVarying))));
+    }
+    return total;
+  }
+
+  Value countRegions(Operation &op) {
+    if (auto loop = dyn_cast<scf::ParallelOp>(op))
+      return countParallel(loop);
+    Value total = getConstant(0);
+    for (Region &arm : op.getRegions())
+      total =
+          builder.createOrFold<arith::MaxSIOp>(total, countOps(arm.getOps()));
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      total = builder.createOrFold<arith::MulIOp>(
+          total, countSteps(loop.getLowerBound(), loop.getUpperBound(),
+                            loop.getStep()));
+    return total;
+  }
+
+  template <typename RangeT>
+  Value countOps(RangeT &&ops) {
     int64_t fixed = 0;
     Value total = getConstant(0);
-    for (Operation &op : region.getOps()) {
+    for (Operation &op : ops) {
       fixed += getOwnFlops(op);
-      if (op.getNumRegions() == 0)
-        continue;
-      Value nested = getConstant(0);
-      for (Region &arm : op.getRegions())
-        nested = builder.createOrFold<arith::MaxSIOp>(nested, countRegion(arm));
-      if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
-        nested = builder.createOrFold<arith::MulIOp>(nested, countSteps(loop));
-      total = builder.createOrFold<arith::AddIOp>(total, nested);
+      if (op.getNumRegions() != 0)
+        total = builder.createOrFold<arith::AddIOp>(total, countRegions(op));
     }
     return builder.createOrFold<arith::AddIOp>(total, getConstant(fixed));
   }
