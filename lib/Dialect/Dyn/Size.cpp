@@ -14,8 +14,10 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
-/// A product with more terms than this is not expanded.
+/// A product with more terms than this, or more factors in a term, is not
+/// expanded. Repeated squaring would double them each time.
 static constexpr size_t kMaxTerms = 16;
+static constexpr size_t kMaxFactors = 32;
 
 /// How many nested minima and maxima a comparison looks through.
 static constexpr unsigned kProofDepth = 3;
@@ -232,6 +234,8 @@ Size dyn::operator*(Size lhs, SizeOperand rhs) {
     for (auto [rightMonomial, rightCoefficient] : right.getTerms()) {
       Shape factors = getFactors(leftMonomial);
       factors.append(getFactors(rightMonomial));
+      if (factors.size() > kMaxFactors)
+        return getCommutative(SizeKind::Product, {lhs, rhs.resolve(lhs)});
       product.add(getMonomial(algebra, factors),
                   wrappingMultiply(leftCoefficient, rightCoefficient));
     }

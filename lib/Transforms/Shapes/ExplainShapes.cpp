@@ -29,6 +29,8 @@ using llvm::formatv;
 
 /// A part of a formula that lies deeper than this gets a name.
 static constexpr unsigned kMaxNesting = 5;
+/// So does each part after this many, since parts may repeat.
+static constexpr unsigned kMaxParts = 48;
 /// How many names one explanation defines.
 static constexpr size_t kMaxDefinitions = 12;
 
@@ -83,11 +85,14 @@ private:
   std::string getName(Size size);
   std::string format(Size size, unsigned depth = 0);
   std::string formatFactor(Size size, unsigned depth);
+  std::string formatProduct(Size product, unsigned depth);
   std::string formatSum(Size sum, unsigned depth);
   std::string define(Size size);
 
   DimensionAnalysis &analysis;
   ShapeContext &context;
+  /// How many parts of the current formula have been written.
+  unsigned parts = 0;
   SmallVector<Size> named;
   SmallVector<std::string> assumptions;
 };
@@ -128,6 +133,20 @@ std::string Explanation::formatFactor(Size size, unsigned depth) {
   return bindsLoosely && depth <= kMaxNesting ? "(" + text + ")" : text;
 }
 
+std::string Explanation::formatProduct(Size product, unsigned depth) {
+  SmallVector<std::string> texts;
+  for (ArrayRef<Size> rest = product->operands; !rest.empty();) {
+    size_t power = llvm::count(rest, rest.front());
+    std::string base = formatFactor(rest.front(), depth + 1);
+    if (power > 1 && rest.front()->kind == SizeKind::Product)
+      base = "(" + base + ")";
+    texts.push_back(power == 1 ? base : base + "^" + std::to_string(power));
+    // The factors are sorted, so equal ones are adjacent.
+    rest = rest.drop_front(power);
+  }
+  return llvm::join(texts, " * ");
+}
+
 std::string Explanation::formatSum(Size sum, unsigned depth) {
   std::string text;
   auto append = [&](int64_t factor, const std::string &term) {
@@ -154,7 +173,8 @@ std::string Explanation::format(Size size, unsigned depth) {
     std::optional<std::string> name = getInputName(size);
     return name ? *name : getName(size);
   }
-  if (depth > kMaxNesting)
+  parts = depth == 0 ? 1 : parts + 1;
+  if (depth > kMaxNesting || parts > kMaxParts)
     return getName(size);
   auto join = [&](Size whole, StringRef separator, bool areFactors = false) {
     SmallVector<std::string> texts;
@@ -166,7 +186,7 @@ std::string Explanation::format(Size size, unsigned depth) {
   switch (size->kind) {
   case SizeKind::Product:
   case SizeKind::SaturatingProduct:
-    return join(size, " * ", /*areFactors=*/true);
+    return formatProduct(size, depth);
   case SizeKind::FloorDiv:
     return "floor(" + join(size, " / ", /*areFactors=*/true) + ")";
   case SizeKind::Min:
