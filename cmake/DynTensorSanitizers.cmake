@@ -9,6 +9,8 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 
 add_compile_options(-fsanitize=${DYNTENSOR_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+# That check reads the bytes before a function, which generated code need not have.
+add_compile_options(-fno-sanitize=function)
 add_link_options(-fsanitize=${DYNTENSOR_SANITIZERS})
 
 if(DYNTENSOR_SANITIZERS MATCHES address)

@@ -25,6 +25,7 @@ add_library(DynSupportObjects OBJECT
   Support/Polling.cpp
   Support/Profile.cpp
   Support/Random.cpp
+  Support/Ranking.cpp
   Support/Scan.cpp
   Support/Scatter.cpp
   Support/Search.cpp

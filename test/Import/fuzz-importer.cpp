@@ -12,11 +12,22 @@
 
 using namespace mlir;
 
+/// A context never frees an attribute, but making one costs more than most
+/// imports do.
+static MLIRContext &getContext() {
+  constexpr unsigned kInputsPerContext = 256;
+  static std::optional<MLIRContext> context;
+  static unsigned inputs = 0;
+  if (inputs++ % kInputsPerContext == 0) {
+    context.emplace(MLIRContext::Threading::DISABLED);
+    context->printOpOnDiagnostic(false);
+  }
+  return *context;
+}
+
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  // A context never frees an attribute, so each input gets its own.
-  MLIRContext context(MLIRContext::Threading::DISABLED);
-  context.printOpOnDiagnostic(false);
+  MLIRContext &context = getContext();
   std::string error;
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
     if (diagnostic.getSeverity() == DiagnosticSeverity::Error)

@@ -21,7 +21,6 @@ using namespace dyntensor;
 
 extern "C" void dynrt_input_tensor(const char *, int64_t, Tensor *);
 extern "C" void dynrt_output_tensor(const char *, const Tensor *);
-extern "C" void dynrt_launch(Kernel, const void *, int64_t);
 
 static constexpr int kCallers = 8;
 static constexpr int kCallsPerCaller = 500;

@@ -26,6 +26,33 @@ def test_top_k_breaks_ties_by_index(dtype):
         assert_fails(model, f"k is {k}", x=x, k=[k])
 
 
+def test_top_k_on_every_kind_of_distribution():
+    nodes = ["a, i = TopK(x, k)", "b, j = TopK<largest=0>(x, k)"]
+    model = dyntensor.compile(fan_out("float[?, ?] x, int64[1] k", nodes), threads=3)
+    for size in (17, 97, 1000, 20011):
+        normal = random(size)
+        special = np.float32([np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-42, -1e-42, 1])
+        x = np.stack(
+            [
+                normal,
+                np.sort(normal),
+                -np.sort(normal),
+                np.exp(15 * normal),
+                1 + normal * np.float32(1e-6),
+                np.where(normal > 2, normal, 0),
+                np.where(abs(normal) > 1, np.resize(special, size), normal),
+                np.resize(special, size),
+                np.full_like(normal, np.nan),
+            ]
+        )
+        # NaN is the largest.
+        ranks = np.searchsorted(np.unique(x), x)
+        for k in (1, 16, size // 3, size):
+            got = model.run({"x": x, "k": np.array([k])})
+            assert_same(got["i"], np.argsort(-ranks, 1, kind="stable")[:, :k])
+            assert_same(got["j"], np.argsort(ranks, 1, kind="stable")[:, :k])
+
+
 def test_top_k_with_one_result_used():
     graph = """g (float[?] x, int64[1] k) => (values, indices) {
         values, unused = TopK(x, k)

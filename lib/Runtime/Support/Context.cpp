@@ -178,7 +178,7 @@ DYNRT_API void dynrt_fail(const char *site, const char *format, int64_t count,
   fail(site, message.append(rest));
 }
 
-DYNRT_API void dynrt_launch(Kernel kernel, const void *closure, int64_t work) {
+void dyntensor::dynrt_launch(Kernel kernel, const void *closure, int64_t work) {
   if (work == 0)
     return;
   if (work >= 2 * kWorkPerThread) {

@@ -112,6 +112,25 @@ private:
   std::array<Buffer *, kLastFreeList + 1> freeLists{};
 };
 
+/// Runs a kernel, on several threads if `work`, in scalar operations, pays for
+/// them.
+DYNRT_API void dynrt_launch(Kernel kernel, const void *closure, int64_t work);
+
+/// Calls `body` with each number below `shares`, perhaps on other threads. So
+/// it must neither fail nor allocate.
+template <typename Body>
+void runShares(int64_t shares, int64_t work, const Body &body) {
+  auto runPart = [&](int64_t part, int64_t parts) {
+    for (int64_t share = part; share < shares; share += parts)
+      body(share);
+  };
+  dynrt_launch(
+      [](const void *closure, int64_t part, int64_t parts) {
+        (*static_cast<const decltype(runPart) *>(closure))(part, parts);
+      },
+      &runPart, shares > 1 ? work : 1);
+}
+
 } // namespace dyntensor
 
 #endif // DYNTENSOR_LIB_RUNTIME_SUPPORT_CONTEXT_H

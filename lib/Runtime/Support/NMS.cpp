@@ -115,7 +115,8 @@ private:
 };
 } // namespace
 
-/// Sorts the scores that pass into `ranked`, and returns their number.
+/// Sorts the scores that pass into `ranked`, which has room for twice `count`,
+/// and returns their number.
 static int64_t rankScores(const float *scores, int64_t count,
                           std::optional<float> threshold, Ranked *ranked) {
   Ranked *end = ranked;
@@ -128,7 +129,7 @@ static int64_t rankScores(const float *scores, int64_t count,
   }
   // Scores often come straight from a top-k.
   if (!std::is_sorted(ranked, end))
-    std::sort(ranked, end);
+    sortBest(ranked, end - ranked, end - ranked, end);
   return end - ranked;
 }
 
@@ -148,7 +149,7 @@ DYNRT_API void dynrt_nms(const char *site, const Tensor *boxes,
 
   using Row = std::array<int64_t, 3>;
   Scratch<Row> rows(site, lines * limit);
-  Scratch<Ranked> ranked(site, count);
+  Scratch<Ranked> ranked(site, 2 * count);
   Selection selection(site, limit, hasLabels ? limit : 1);
   int64_t rowCount = 0;
   for (int64_t line = 0; line < lines; ++line) {

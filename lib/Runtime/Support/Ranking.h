@@ -23,6 +23,10 @@ struct Ranked {
   }
 };
 
+/// Leaves the `k` best of `count` elements at the front, sorted. Overwrites the
+/// others, and `count` elements of `spare`.
+void sortBest(Ranked *elements, int64_t count, int64_t k, Ranked *spare);
+
 /// Keys for the bits of a float: the zeros are equal, and NaN is the largest.
 template <typename BitsT, BitsT Infinity>
 struct FloatOrder {

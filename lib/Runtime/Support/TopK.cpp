@@ -10,26 +10,76 @@
 #include "Scratch.h"
 
 #include <algorithm>
+#include <cstring>
 
 using namespace dyntensor;
 
-/// Leaves the `k` best of `size` keys, sorted, at the front of `best`. Whenever
-/// `capacity` are collected, the k-th of them becomes the bar for the rest.
-template <typename GetKey>
-static void selectBest(int64_t size, int64_t k, Ranked *best, int64_t capacity,
-                       GetKey getKey) {
-  int64_t count = std::min(size, capacity);
-  for (int64_t index = 0; index < count; ++index)
-    best[index] = {getKey(index), index};
-  for (int64_t index = count; count > k;) {
-    std::nth_element(best, best + k - 1, best + count);
-    uint64_t bar = best[k - 1].key;
-    for (count = k; index < size && count < capacity; ++index)
-      if (uint64_t key = getKey(index); key > bar)
-        best[count++] = {key, index};
+/// The scalar operations that an element and a result cost.
+static constexpr int64_t kWorkPerElement = 4;
+static constexpr int64_t kWorkPerResult = 128;
+
+namespace {
+/// The elements along the axis at one position of the other axes.
+template <typename Order>
+struct Line {
+  uint64_t getKey(int64_t index) const {
+    uint64_t key = Order::getKey(elements[index * stride]);
+    return wantsSmallest ? ~key : key;
   }
-  std::sort(best, best + k);
-}
+
+  /// Returns an index from `index` on, before which nothing is better than the
+  /// element at `bar`. Most elements are not, and this tests them as vectors.
+  int64_t skipWorse(int64_t index, int64_t bar) const {
+    if (!std::is_same_v<Order, Float32Order> || stride != 1)
+      return index;
+    float sign = wantsSmallest ? -1 : 1;
+    auto read = [&](int64_t at) {
+      float value = 0;
+      std::memcpy(&value, elements + at, sizeof(value));
+      return sign * value;
+    };
+    for (float limit = read(bar); index + kBlock <= size; index += kBlock) {
+      int worse = 0;
+#pragma GCC unroll 1
+      for (int lane = 0; lane < kBlock; ++lane)
+        worse += read(index + lane) <= limit;
+      if (worse != kBlock)
+        break;
+    }
+    return index;
+  }
+
+  /// Leaves the `k` best, sorted, at the front of `best`, which has room for
+  /// twice `capacity`. Whenever `capacity` are collected, the k-th of them
+  /// becomes the bar for the rest.
+  void select(int64_t k, Ranked *best, int64_t capacity) const {
+    int64_t count = capacity;
+    for (int64_t index = 0; index < count; ++index)
+      best[index] = {getKey(index), index};
+    int64_t index = count;
+    do {
+      sortBest(best, count, k, best + capacity);
+      Ranked bar = best[k - 1];
+      for (count = k; index < size && count < capacity;) {
+        index = skipWorse(index, bar.index);
+        int64_t end =
+            std::min({index + kBlock, index + capacity - count, size});
+        for (; index < end; ++index) {
+          best[count] = {getKey(index), index};
+          count += best[count].key > bar.key;
+        }
+      }
+    } while (count > k);
+  }
+
+  static constexpr int kBlock = 32;
+
+  const typename Order::Bits *elements;
+  int64_t size;
+  int64_t stride;
+  bool wantsSmallest;
+};
+} // namespace
 
 /// A result that is not wanted gets its shape, but no elements.
 DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
@@ -50,23 +100,23 @@ DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
   int64_t size = input->shape[axis];
   int64_t stride = input->count(axis + 1, input->rank);
   int64_t lines = input->count(0, axis) * stride;
-  int64_t capacity = std::min(size, 2 * k + 16);
-  Scratch<Ranked> best(site, capacity);
-  uint64_t flip = smallest ? ~uint64_t(0) : 0;
+  int64_t capacity = std::min(size, 2 * k + 64);
+  int64_t shares = std::min(Context::getCurrent().getHost().threads, lines);
+  Scratch<Ranked> scratch(site, shares * 2 * capacity);
   withOrder(input->elementType, [&](auto order) {
     using Bits = typename decltype(order)::Bits;
-    for (int64_t line = 0; line < lines; ++line) {
-      int64_t outer = line / stride;
-      int64_t inner = line % stride;
-      const Bits *source = input->as<Bits>() + outer * size * stride + inner;
-      selectBest(size, k, best.data(), capacity, [&](int64_t index) {
-        return order.getKey(source[index * stride]) ^ flip;
-      });
+    auto selectLine = [&](int64_t number, Ranked *best) {
+      int64_t outer = number / stride;
+      int64_t inner = number % stride;
+      Line<decltype(order)> line{input->as<Bits>() + outer * size * stride +
+                                     inner,
+                                 size, stride, smallest != 0};
+      line.select(k, best, capacity);
       for (int64_t place = 0; place < k; ++place) {
         int64_t index = best[place].index;
         int64_t target = (outer * k + place) * stride + inner;
         if (wantsValues)
-          values->as<Bits>()[target] = source[index * stride];
+          values->as<Bits>()[target] = line.elements[index * stride];
         if (!wantsIndices)
           continue;
         if (indices->elementType == ElementType::Int32)
@@ -74,6 +124,12 @@ DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
         else
           indices->as<int64_t>()[target] = index;
       }
-    }
+    };
+    int64_t work = lines * (size * kWorkPerElement + k * kWorkPerResult);
+    runShares(shares, work, [&](int64_t share) {
+      for (int64_t number = lines * share / shares;
+           number < lines * (share + 1) / shares; ++number)
+        selectLine(number, &scratch[share * 2 * capacity]);
+    });
   });
 }
