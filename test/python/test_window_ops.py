@@ -74,6 +74,19 @@ def test_pools():
     assert_matches_onnxruntime(fan_out(IMAGE, nodes, opset=19), IMAGES)
 
 
+def test_pools_whose_windows_overlap_widely():
+    nodes = [
+        "MaxPool<kernel_shape=[3, 3], pads=[1, 1, 1, 1]>(x)",
+        "MaxPool<kernel_shape=[9, 5], pads=[4, 4, 4, 0]>(x)",
+        "MaxPool<kernel_shape=[6, 3], pads=[3, 2, 2, 2], strides=[2, 1], ceil_mode=1>(x)",
+        "AveragePool<kernel_shape=[3, 7], pads=[1, 3, 1, 3], strides=[1, 2]>(x)",
+        "AveragePool<kernel_shape=[5, 5], pads=[2, 2, 2, 2], count_include_pad=1>(x)",
+    ]
+    shapes = [(1, 4, 1, 1), (0, 4, 3, 3), (2, 4, 70, 133)]
+    inputs = IMAGES + [{"x": random(*shape)} for shape in shapes]
+    assert_matches_onnxruntime(fan_out(IMAGE, nodes, opset=19), inputs)
+
+
 def test_max_pool_indices_take_the_first_of_equals():
     nodes = [
         "a, i = MaxPool<kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 1, 1], ceil_mode=1>(x)",

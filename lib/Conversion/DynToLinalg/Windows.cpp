@@ -13,6 +13,9 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
+/// The batch and the channels come before it.
+static constexpr size_t kFirstSpatialAxis = 2;
+
 static bool hasNoPadding(const WindowAxis &axis) {
   Size last =
       (axis.resultSize - 1) * axis.stride + (axis.taps - 1) * axis.dilation;
@@ -28,28 +31,24 @@ static Value getWindowStart(ElementBuilder &builder, const WindowAxis &axis,
                             axis.padBefore * -1);
 }
 
-/// Returns `[batch, channel, positions...]` of one tap of one window.
-static SmallVector<Value> getTapIndices(ElementBuilder &builder,
-                                        ArrayRef<WindowAxis> axes, Value batch,
-                                        Value channel, ValueRange windows,
-                                        ValueRange taps) {
-  SmallVector<Value> indices = {batch, channel};
-  for (auto [axis, window, tap] : llvm::zip_equal(axes, windows, taps)) {
+/// Turns the indices of a window into the position of one of its taps.
+static void moveToTaps(ElementBuilder &builder, ArrayRef<WindowAxis> axes,
+                       ValueRange taps, MutableArrayRef<Value> indices) {
+  for (auto [axis, tap, index] : llvm::zip_equal(axes, taps, indices)) {
     Value offset =
         builder.make<arith::MulIOp>(tap, builder.getIndex(axis.dilation));
-    indices.push_back(builder.make<arith::AddIOp>(
-        getWindowStart(builder, axis, window), offset));
+    index = builder.make<arith::AddIOp>(getWindowStart(builder, axis, index),
+                                        offset);
   }
-  return indices;
 }
 
-/// Reads an element for computing, or the identity of `kind` in the padding.
-static Value readPadded(ElementBuilder &builder, Value input,
+/// Reads an element for computing, or the identity of `kind` in the padding of
+/// `axes`, which are those of `input` from `first` on.
+static Value readPadded(ElementBuilder &builder, Value input, size_t first,
                         ArrayRef<WindowAxis> axes, ValueRange indices,
                         Reduction kind) {
   Value isInside = builder.getScalar(builder.getI1Type(), 1);
-  for (auto [axis, index] :
-       llvm::zip_equal(axes, indices.take_back(axes.size()))) {
+  for (auto [axis, index] : llvm::zip_first(axes, indices.drop_front(first))) {
     if (hasNoPadding(axis))
       continue;
     // As unsigned, a negative position is too large as well.
@@ -80,7 +79,8 @@ static Value buildPaddedInput(Lowering &lowering, Value input,
              llvm::zip(llvm::reverse(axes), llvm::reverse(source)))
           index = builder.make<arith::AddIOp>(
               index, builder.emit(axis.padBefore * -1));
-        return readPadded(builder, input, axes, source, Reduction::Sum);
+        return readPadded(builder, input, kFirstSpatialAxis, axes, source,
+                          Reduction::Sum);
       });
   for (WindowAxis &axis : axes) {
     axis.inputSize = axis.padBefore + axis.inputSize + axis.padAfter;
@@ -128,11 +128,12 @@ Value dyn::lowerOp(Lowering &lowering, ConvOp op, ArrayRef<Size> shape) {
               builder.make<arith::MulIOp>(group, builder.emit(groupChannels)),
               channel);
         }
-        SmallVector<Value> source =
-            getTapIndices(builder, axes, indices[0], channel,
-                          indices.slice(2, axes.size()), taps);
-        Value element =
-            readPadded(builder, input, axes, source, Reduction::Sum);
+        SmallVector<Value> source = indices.take_front(shape.size());
+        source[1] = channel;
+        moveToTaps(builder, axes, taps,
+                   MutableArrayRef(source).drop_front(kFirstSpatialAxis));
+        Value element = readPadded(builder, input, kFirstSpatialAxis, axes,
+                                   source, Reduction::Sum);
         return buildProductTerm(
             builder, element, readForCompute(builder, op.getFilter(), weight));
       });
@@ -159,17 +160,36 @@ static Value countTaps(ElementBuilder &builder, const WindowAxis &axis,
       end, countBefore(builder.getShapes().getConstant(0)));
 }
 
+/// Reduces windows over `axes`, which are those of `input` from `first` on.
+static Value reduceWindows(Lowering &lowering, Value input, size_t first,
+                           ArrayRef<WindowAxis> axes, Reduction kind) {
+  Shape shape = lowering.getShapes().getShape(input);
+  for (auto [axis, size] :
+       llvm::zip_first(axes, llvm::drop_begin(shape, first)))
+    size = axis.resultSize;
+  return lowering.buildReduction(
+      shape, getTaps(axes), getComputeType(getElementTypeOrSelf(input)), kind,
+      [&](ElementBuilder &builder, ValueRange indices) {
+        SmallVector<Value> source = indices.take_front(shape.size());
+        moveToTaps(builder, axes, indices.take_back(axes.size()),
+                   MutableArrayRef(source).slice(first, axes.size()));
+        return readPadded(builder, input, first, axes, source, kind);
+      });
+}
+
+/// Windows that overlap this much are cheaper to reduce one axis at a time.
+static bool overlapsWidely(const WindowAxis &axis) {
+  return axis.taps.getConstant().value_or(0) >= 3 * axis.stride;
+}
+
 Value dyn::lowerOp(Lowering &lowering, PoolOp op, ArrayRef<Size> shape) {
   SmallVector<WindowAxis> axes = op.getWindowAxes(lowering.getShapes());
   Type type = op.getType().getElementType();
-  Value sums = lowering.buildReduction(
-      shape, getTaps(axes), getComputeType(type), op.getKind(),
-      [&](ElementBuilder &builder, ValueRange indices) {
-        SmallVector<Value> source = getTapIndices(
-            builder, axes, indices[0], indices[1],
-            indices.slice(2, axes.size()), indices.take_back(axes.size()));
-        return readPadded(builder, op.getInput(), axes, source, op.getKind());
-      });
+  size_t together = llvm::all_of(axes, overlapsWidely) ? 1 : axes.size();
+  Value sums = op.getInput();
+  for (size_t done = 0; done < axes.size(); done += together)
+    sums = reduceWindows(lowering, sums, kFirstSpatialAxis + done,
+                         ArrayRef(axes).slice(done, together), op.getKind());
   if (op.getKind() != Reduction::Mean)
     return finishReduction(lowering, sums, type);
   return finishReduction(
