@@ -71,6 +71,28 @@ public:
     return clamp(arith::SelectOp::create(builder, saturates, x, ratio), -1, 1);
   }
 
+  /// The relative error is below 3e-7.
+  Value atan() {
+    // atan(t) = pi / 2 - atan(1 / t) brings every argument into [0, 1].
+    Value magnitude = math::AbsFOp::create(builder, x);
+    Value isLarge = arith::CmpFOp::create(builder, CmpFPredicate::OGT,
+                                          magnitude, constant(1));
+    Value reduced = arith::SelectOp::create(
+        builder, isLarge,
+        arith::DivFOp::create(builder, constant(1), magnitude), magnitude);
+    Value angle = arith::MulFOp::create(
+        builder, reduced,
+        polynomial(arith::MulFOp::create(builder, reduced, reduced),
+                   {0.00292068453F, -0.0163678984F, 0.0432118147F,
+                    -0.0755221056F, 0.10666003F, -0.142110549F, 0.199937728F,
+                    -0.333331527F, 1}));
+    Value complement =
+        arith::SubFOp::create(builder, constant(llvm::numbers::pif / 2), angle);
+    return math::CopySignOp::create(
+        builder, arith::SelectOp::create(builder, isLarge, complement, angle),
+        x);
+  }
+
   Value sin() { return sine(/*isCosine=*/false); }
   Value cos() { return sine(/*isCosine=*/true); }
 
@@ -212,6 +234,7 @@ struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
     RewritePatternSet set(context);
     set.add(approximate<math::ExpOp, &Approximation::exp>);
     set.add(approximate<math::ErfOp, &Approximation::erf>);
+    set.add(approximate<math::AtanOp, &Approximation::atan>);
     set.add(approximate<math::SinOp, &Approximation::sin>);
     set.add(approximate<math::CosOp, &Approximation::cos>);
     set.add(expandExtreme<arith::MaximumFOp, CmpFPredicate::OLT>);

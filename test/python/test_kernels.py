@@ -184,6 +184,14 @@ def test_transcendental_functions_over_all_magnitudes(cpu):
     assert_matches_onnxruntime(model, [{"x": x}], rtol=2e-6, atol=1e-37, cpu=cpu)
 
 
+def test_arctangent_over_all_magnitudes(cpu):
+    model = parse_onnx("g (float[n] x) => (float[n] y) { y = Atan(x) }")
+    magnitudes = np.concatenate([np.logspace(-37, 38, 751), np.linspace(0, 4, 40001), [np.inf]])
+    x = np.concatenate([magnitudes, -magnitudes, [np.nan]]).astype(np.float32)
+    y = dyntensor.compile(model, cpu=cpu).run({"x": x})["y"]
+    np.testing.assert_allclose(y, np.arctan(x, dtype=np.float64), rtol=3e-7)
+
+
 def test_sine_and_cosine_over_all_magnitudes(cpu):
     model = parse_onnx(
         "g (float[n] x) => (float[n] sin, float[n] cos) { sin = Sin(x) cos = Cos(x) }"
