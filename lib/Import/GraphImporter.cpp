@@ -8,6 +8,7 @@
 
 #include "GraphImporter.h"
 
+#include "DynTensor/Runtime/ABI.h"
 #include "OpRegistry.h"
 
 #include <list>
@@ -17,8 +18,6 @@ using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
 static constexpr int kMaxGraphDepth = 24;
-/// The highest rank that the runtime can hold.
-static constexpr int64_t kMaxTensorRank = 16;
 static constexpr size_t kMaxPathsPerNode = 256;
 /// The most copies that are made of the nodes after a fork.
 static constexpr size_t kMaxOpenPaths = kMaxOpenRank + 1;
@@ -221,9 +220,9 @@ static void defineOutputs(Node &node, Path &path, ValueRange results) {
     if (position >= results.size())
       node.refuse("output " + Twine(position) + " is not supported");
     auto type = dyn_cast<RankedTensorType>(results[position].getType());
-    if (type && type.getRank() > kMaxTensorRank)
+    if (type && type.getRank() > dyntensor::kMaxRank)
       node.fail("a rank of " + Twine(type.getRank()) +
-                " is above the limit of " + Twine(kMaxTensorRank));
+                " is above the limit of " + Twine(dyntensor::kMaxRank));
     path.define(name, results[position]);
   }
 }

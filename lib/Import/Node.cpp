@@ -74,14 +74,6 @@ SmallVector<Value> Node::getInputs() {
       [&](size_t position) { return getInput(position); });
 }
 
-SmallVector<int64_t> Node::getConstantInts(size_t position) {
-  auto constants =
-      getConstantIntValues(getAsOpFoldResult(unpackSizes(getInput(position))));
-  if (!constants)
-    refuse("input " + Twine(position) + " must be known at compile time");
-  return *constants;
-}
-
 const AttributeProto *Node::getAttribute(StringRef name,
                                          AttributeProto::AttributeType type,
                                          bool isOptional) const {
@@ -163,14 +155,6 @@ Node::getSizeList(StringRef name, size_t position, int64_t since) {
     return std::nullopt;
   return llvm::map_to_vector(getInts(name),
                              [&](int64_t value) { return index(value); });
-}
-
-std::optional<SmallVector<int64_t>>
-Node::getConstantList(StringRef name, size_t position, int64_t since) {
-  if (opset >= since)
-    return hasInput(position) ? std::optional(getConstantInts(position))
-                              : std::nullopt;
-  return hasAttribute(name) ? std::optional(getInts(name)) : std::nullopt;
 }
 
 SmallVector<Value> Node::importSubgraph(const proto::GraphProto &subgraph,

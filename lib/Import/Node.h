@@ -57,8 +57,6 @@ public:
   /// Returns an input that is a tensor of any rank or a sequence. An optional
   /// one must be present.
   Value getPresentValue(size_t position);
-  /// Returns the elements of an integer input that must be a constant.
-  SmallVector<int64_t> getConstantInts(size_t position);
 
   bool hasAttribute(StringRef name) const {
     return findAttribute(node.attribute(), name);
@@ -92,9 +90,6 @@ public:
   /// an input from then on; or nothing if it is left out.
   std::optional<SmallVector<Value>> getSizeList(StringRef name, size_t position,
                                                 int64_t since);
-  /// The same for a list that must be constant.
-  std::optional<SmallVector<int64_t>>
-  getConstantList(StringRef name, size_t position, int64_t since);
 
   /// \name Specialisation
   /// These return a constant for something that may be known only at run time.

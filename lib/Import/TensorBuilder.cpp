@@ -9,15 +9,13 @@
 #include "TensorBuilder.h"
 
 #include "DynTensor/Dialect/Dyn/Folding.h"
+#include "DynTensor/Runtime/ABI.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
-
-/// No operand that lists sizes or axes is longer.
-static constexpr int64_t kMaxListLength = 1 << 16;
 
 SmallVector<Value> TensorBuilder::finish(Operation *op) {
   auto reject = [&](const std::string &message) {
@@ -181,21 +179,32 @@ Value TensorBuilder::packSizes(ValueRange sizes, ArrayRef<int64_t> shape) {
 
 SmallVector<Value> TensorBuilder::unpackSizes(Value tensor) {
   RankedTensorType type = getTensorType(tensor);
+  if (type.getRank() == 1 && type.isDynamicDim(0))
+    fail("needs a vector whose length is known at compile time, but has " +
+         toString(type));
+  int64_t length = type.getRank() == 1 ? type.getDimSize(0) : 1;
+  // Formulas over axes that are known only at run time grow fast with their
+  // number.
+  if (length > dyntensor::kMaxRank)
+    fail("a list of " + Twine(length) +
+         " sizes or axes is above the limit on ranks, of " +
+         Twine(dyntensor::kMaxRank));
+  return unpackSizes(tensor, length);
+}
+
+SmallVector<Value> TensorBuilder::unpackSizes(Value tensor, int64_t length) {
+  RankedTensorType type = getTensorType(tensor);
   if (type.getRank() > 1 || !type.getElementType().isSignlessInteger() ||
       type.getElementType().isInteger(1))
     fail("needs a vector of integers, but has " + toString(type));
-  if (type.getRank() == 0)
+  if (type.getRank() == 0 && length == 1)
     return {unpackSize(tensor)};
-  if (!type.hasStaticShape() || type.getNumElements() > kMaxListLength)
-    fail(
-        "needs a short vector whose length is known at compile time, but has " +
-        toString(type));
-  return llvm::map_to_vector(
-      llvm::seq(type.getNumElements()), [&](int64_t position) {
-        return createOrFold<arith::IndexCastOp>(
-            getIndexType(),
-            createOrFold<tensor::ExtractOp>(tensor, index(position)));
-      });
+  tensor = castToLength(tensor, length);
+  return llvm::map_to_vector(llvm::seq(length), [&](int64_t position) {
+    return createOrFold<arith::IndexCastOp>(
+        getIndexType(),
+        createOrFold<tensor::ExtractOp>(tensor, index(position)));
+  });
 }
 
 Value TensorBuilder::unpackSize(Value tensor) {

@@ -137,11 +137,11 @@ public:
   Value getProduct(ValueRange sizes);
   /// Returns an int64 tensor of `shape`.
   Value packSizes(ValueRange sizes, ArrayRef<int64_t> shape);
-  /// Returns the elements of an integer vector, whose length must be static.
+  /// Returns the elements of an integer vector of static length, which has at
+  /// most one per axis.
   SmallVector<Value> unpackSizes(Value tensor);
-  SmallVector<Value> unpackSizes(Value tensor, int64_t length) {
-    return unpackSizes(castToLength(tensor, length));
-  }
+  /// Returns the elements of an integer vector that must have `length`.
+  SmallVector<Value> unpackSizes(Value tensor, int64_t length);
   Value unpackSize(Value tensor);
   /// \}
 

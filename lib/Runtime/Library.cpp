@@ -17,6 +17,13 @@
 
 using namespace dyntensor;
 
+// Stored libraries depend on these layouts, so a change needs a new version and
+// a way to run the old one.
+static_assert(kFormatVersion == 1 && sizeof(ModelExports) == 40 &&
+              sizeof(Host) == 80 && sizeof(HostCall) == 48 &&
+              sizeof(HostValue) == 56 && sizeof(ValueView) == 16 &&
+              sizeof(TensorView) == 48 && sizeof(ProfileEvent) == 40);
+
 Library::Library(const std::string &path) {
   DynTensorError error;
   void *opened = dyntensor_load_library_(path.c_str(), &error);

@@ -77,6 +77,23 @@ def test_malformed_node(nodes, message):
     assert message in refusal(parse_onnx(graph(nodes)))
 
 
+@pytest.mark.parametrize(
+    "node",
+    [
+        "Unsqueeze(x, list)",
+        "Squeeze(x, list)",
+        "ReduceSum(x, list)",
+        "Reshape(x, list)",
+        "Expand(x, list)",
+        "Slice(x, list, list, list)",
+        "ConstantOfShape(list)",
+    ],
+)
+def test_list_longer_than_any_rank(node):
+    model = parse_onnx(f"g (float[N, 3] x, int64[60000] list) => (y) {{ y = {node} }}")
+    assert "a list of 60000 sizes or axes is above the limit" in refusal(model)
+
+
 def test_name_with_a_null_does_not_cut_the_message():
     model = parse_onnx(graph("y = Relu(x)"))
     model.graph.node[0].input[0] = "a\0b"
