@@ -83,6 +83,17 @@ def test_convolutions_and_pools(cpu):
     assert_matches_onnxruntime(model, images(3, IMAGE_SIZES), cpu=cpu, threads=2)
 
 
+def test_padding_that_no_window_reaches(cpu):
+    model = parse_onnx(
+        """g (float[n, 5, h, 8] x) => (y) {
+            y = Conv<strides = [2, 2], pads = [0, 0, 2, 1]>(x, w)
+        }""",
+        w=weights(4, 5, 3, 2),
+    )
+    sizes = [(1, 1, 8), (2, 6, 8), (1, 7, 8)]
+    assert_matches_onnxruntime(model, images(5, sizes), cpu=cpu)
+
+
 def test_grouped_and_transposed_convolutions(cpu):
     model = parse_onnx(
         """g (float[n, 24, h, w] x) => (float[n, 3, a, b] y) {

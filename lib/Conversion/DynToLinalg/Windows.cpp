@@ -69,8 +69,12 @@ static Value buildPaddedInput(Lowering &lowering, Value input,
                               MutableArrayRef<WindowAxis> axes) {
   Shape shape = lowering.getShapes().getShape(input);
   shape.pop_back_n(axes.size());
-  for (const WindowAxis &axis : axes)
+  for (WindowAxis &axis : axes) {
+    // `readPadded` does not test for padding that no window reaches.
+    if (hasNoPadding(axis))
+      axis.padAfter = lowering.getShapes().getConstant(0);
     shape.push_back(axis.padBefore + axis.inputSize + axis.padAfter);
+  }
   Value padded = lowering.buildParallel(
       shape, getComputeType(getElementTypeOrSelf(input)),
       [&](ElementBuilder &builder, ValueRange indices) {
