@@ -1,7 +1,7 @@
 """Compares DynTensor with ONNX Runtime on random graphs with dynamic sizes.
 
 Each seed gives one graph, which is compiled once and run on three sets of inputs. Odd seeds
-are compiled for x86-64-v3, and even ones for this machine. One graph in three has its kernels'
+are compiled for x86-64-v3, and even ones for this machine. Two graphs in three have their kernels'
 memory accesses checked.
 """
 
@@ -47,7 +47,7 @@ def make_case(seed):
     return Case(
         model,
         "x86-64-v3" if seed % 2 else "host",
-        seed % 3 == 0,
+        seed % 3 != 0,
         [{value.name: value.arrays[index] for value in inputs} for index in sets],
         outputs,
         [max((abs(v.arrays[index]).max(initial=1) for v in floats), default=1) for index in sets],

@@ -199,6 +199,7 @@ class Graph:
         """Returns the model, whose outputs are the unused values and a few others."""
         used = set(used_names(self.nodes))
         outputs = [v for v in self.pool[1:] if v.name not in used or self.chance(0.1)]
+        outputs = outputs or self.pool[-1:]
         declared = [value.declare() for value in outputs]
         graph = helper.make_graph(self.nodes, "main", self.inputs, declared, self.constants)
         return make_model(graph), outputs
