@@ -228,6 +228,37 @@ static LogicalResult expandExtreme(OpT op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Looks for NaN once, instead of at each step across the lanes.
+static LogicalResult expandExtremeOfLanes(vector::ReductionOp op,
+                                          PatternRewriter &rewriter) {
+  using arith::FastMathFlags;
+  using vector::CombiningKind;
+  bool isMaximum = op.getKind() == CombiningKind::MAXIMUMF;
+  if ((!isMaximum && op.getKind() != CombiningKind::MINIMUMF) ||
+      !bitEnumContainsAll(op.getFastmath(), FastMathFlags::reassoc))
+    return rewriter.notifyMatchFailure(op, "not an extreme in any order");
+
+  ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+  Value lanes = op.getVector();
+  auto type = cast<FloatType>(op.getType());
+  Value hasNaN =
+      buildAny(builder, arith::CmpFOp::create(builder, CmpFPredicate::UNO,
+                                              lanes, lanes));
+  Value nan = arith::ConstantFloatOp::create(
+      builder, type, APFloat::getQNaN(type.getFloatSemantics()));
+  // This is poison only where it is not selected.
+  Value ofNumbers = vector::ReductionOp::create(
+      builder, isMaximum ? CombiningKind::MAXNUMF : CombiningKind::MINNUMF,
+      lanes, op.getFastmath() | FastMathFlags::nnan | FastMathFlags::nsz);
+  Value extreme = arith::SelectOp::create(builder, hasNaN, nan, ofNumbers);
+  if (Value initial = op.getAcc())
+    extreme =
+        vector::makeArithReduction(builder, op.getLoc(), op.getKind(), extreme,
+                                   initial, op.getFastmathAttr());
+  rewriter.replaceOp(op, extreme);
+  return success();
+}
+
 namespace {
 struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
   LogicalResult initialize(MLIRContext *context) override {
@@ -239,6 +270,7 @@ struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
     set.add(approximate<math::CosOp, &Approximation::cos>);
     set.add(expandExtreme<arith::MaximumFOp, CmpFPredicate::OLT>);
     set.add(expandExtreme<arith::MinimumFOp, CmpFPredicate::OGT>);
+    set.add(expandExtremeOfLanes);
     populateMathPolynomialApproximationPatterns(set, [](StringRef name) {
       return name == math::LogOp::getOperationName() ||
              name == math::Log1pOp::getOperationName() ||

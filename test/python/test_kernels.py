@@ -174,6 +174,26 @@ def test_extremes_keep_nan(cpu):
     np.testing.assert_array_equal(outputs["smallest"], x.min(0, keepdims=True))
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("float16", np.float16), ("float", np.float32), ("double", np.float64)]
+)
+def test_extremes_of_rows_find_each_lane(cpu, name, dtype):
+    source = parse_onnx(
+        f"""g ({name}[m, n] x) => ({name}[m] largest, {name}[m] smallest) {{
+            largest = ReduceMax<axes = [1], keepdims = 0>(x)
+            smallest = ReduceMin<axes = [1], keepdims = 0>(x)
+        }}"""
+    )
+    model = dyntensor.compile(source, cpu=cpu)
+    for length in (0, 1, 7, 20, 150):
+        for special in (np.nan, np.inf, -np.inf, 9, -9):
+            x = random(length + 1, length).astype(dtype)
+            np.fill_diagonal(x, special)
+            outputs = model.run({"x": x})
+            np.testing.assert_array_equal(outputs["largest"], x.max(1, initial=-np.inf))
+            np.testing.assert_array_equal(outputs["smallest"], x.min(1, initial=np.inf))
+
+
 def test_broadcast_decided_at_run_time(cpu):
     model = parse_onnx("g (float[a, b] x, float[c, d] y) => (float[e, f] z) { z = Sub(x, y) }")
     shapes = [(1, 1), (5, 1), (1, 35), (5, 35)]

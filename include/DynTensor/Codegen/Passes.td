@@ -106,6 +106,9 @@ def ExpandMathPass : Pass<"dyn-expand-math", "::mlir::func::FuncOp"> {
   let description = [{
     Only functions whose polynomial is accurate for all arguments are replaced.
     The rest end up as calls to the C library.
+
+    A minimum or maximum that may be reassociated still keeps NaN, but no longer
+    orders the two zeros.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
