@@ -139,7 +139,7 @@ std::string Explanation::formatProduct(Size product, unsigned depth) {
     size_t power = llvm::count(rest, rest.front());
     std::string base = formatFactor(rest.front(), depth + 1);
     if (power > 1 && rest.front()->kind == SizeKind::Product)
-      base = "(" + base + ")";
+      base = (Twine("(") + base + ")").str();
     texts.push_back(power == 1 ? base : base + "^" + std::to_string(power));
     // The factors are sorted, so equal ones are adjacent.
     rest = rest.drop_front(power);
