@@ -49,6 +49,26 @@ def test_conv_transpose_to_a_given_shape():
     assert_matches_onnxruntime(fan_out(IMAGE, [node], w=random(4, 2, 3, 3)), IMAGES[1:])
 
 
+@pytest.mark.parametrize("sizes", ["?, ?", "0, ?"])
+def test_conv_transpose_of_an_empty_image_is_its_bias(sizes, monkeypatch):
+    monkeypatch.setenv("DYNTENSOR_CHECK_BOUNDS", "1")
+    attributes = ["pads=[0, 0, 1, 0]", "strides=[2, 2]", "dilations=[2, 1], strides=[3, 1]"]
+    nodes = [f"ConvTranspose<{text}>(x, w, b)" for text in attributes]
+    bias = random(2)
+    model = fan_out(f"float[1, 4, {sizes}] x", nodes, w=random(4, 2, 3, 3), b=bias)
+    compiled = dyntensor.compile(model)
+    for width, shapes in [(0, [(1, 2), (1, 1), (2, 2)]), (20, [(1, 22), (1, 41), (2, 22)])]:
+        outputs = compiled.run({"x": random(1, 4, 0, width)})
+        for got, shape in zip(outputs.values(), shapes, strict=True):
+            want = np.broadcast_to(bias[:, None, None], (1, 2, *shape))
+            np.testing.assert_array_equal(got, want, strict=True)
+
+
+def test_conv_transpose_refuses_a_result_without_elements():
+    model = fan_out("float[1, 1, ?] x", ["ConvTranspose<strides=[2]>(x, w)"], w=random(1, 1, 2))
+    assert_fails(dyntensor.compile(model), "does not fit size 0", x=random(1, 1, 0))
+
+
 def test_conv_transpose_spreads_an_infinity_over_its_window_only():
     model = fan_out("float[1, 1, ?] x", ["ConvTranspose<strides=[2]>(x, w)"], w=random(1, 1, 3))
     assert_matches_onnxruntime(model, [{"x": np.float32([[[1, np.inf, 2, 3]]])}])

@@ -224,13 +224,9 @@ LogicalResult ConvTransposeOp::inferShapes(ShapeInference &shapes) {
     if (failed(checkWindowAttribute(shapes, "output sizes", *sizes, count, 1)))
       return failure();
   }
-  SmallVector<WindowAxis> axes = getWindowAxes(shapes.getContext());
-  for (const WindowAxis &axis : axes)
-    shapes.require(ge(axis.inputSize, 1),
-                   {"a spatial axis of the input is empty"});
   return addWindowResult(shapes, shapes.getShape(getInput())[0],
                          (*filter)[1] * static_cast<int64_t>(getGroups()),
-                         axes);
+                         getWindowAxes(shapes.getContext()));
 }
 
 template <typename OpT>

@@ -159,7 +159,7 @@ def Dyn_ConvTransposeOp : Dyn_WindowOp<"conv_transpose",
     from the start. They extend a result that is too small at the end.
 
     Requires (C1) to (C3) of `dyn.conv`, (C4) spatial axes that are not empty,
-    in the operands and the result, and (C5) that `output_sizes` come with
+    in the filter and the result, and (C5) that `output_sizes` come with
     `same_upper` or `same_lower`.
 
     ```mlir
