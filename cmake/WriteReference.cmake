@@ -28,7 +28,7 @@ append_generated(Dialect/Dyn/DynOps.td -gen-dialect-doc -dialect=dyn)
 append_generated(Dialect/Dyn/DynInterfaces.td -gen-op-interface-docs)
 write_page(ops.md "The dyn dialect")
 
-foreach(layer Transforms Conversion Codegen)
+foreach(layer Transforms Conversion Codegen Dialect/RT)
   string(APPEND page "\n## ${layer}\n")
   append_generated(${layer}/Passes.td -gen-pass-doc)
 endforeach()

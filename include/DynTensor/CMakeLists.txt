@@ -23,6 +23,8 @@ dyn_tablegen(Dialect/RT/RTOps.td
   Dialect/RT/RTDialect.cpp.inc "-gen-dialect-defs -dialect=dynrt"
   Dialect/RT/RTOps.h.inc -gen-op-decls
   Dialect/RT/RTOps.cpp.inc -gen-op-defs)
-foreach(layer Transforms Conversion Codegen)
+dyn_tablegen(Dialect/RT/Passes.td Dialect/RT/Passes.h.inc "-gen-pass-decls -name DynRT")
+dyn_tablegen(Conversion/Passes.td Conversion/Passes.h.inc "-gen-pass-decls -name DynLowering")
+foreach(layer Transforms Codegen)
   dyn_tablegen(${layer}/Passes.td ${layer}/Passes.h.inc "-gen-pass-decls -name Dyn${layer}")
 endforeach()

@@ -1,29 +1,25 @@
 dyn_library(DynConversion USES_DYN_OPS
-  CountReferences.cpp
-  EmitEntryPoint.cpp
-  InsertPolls.cpp
-  PlaceResults.cpp
-  Profile.cpp
   DynToLinalg/ArgReductions.cpp
   DynToLinalg/Arrays.cpp
   DynToLinalg/Contractions.cpp
   DynToLinalg/DynToLinalg.cpp
   DynToLinalg/Layout.cpp
   DynToLinalg/Lowering.cpp
-  DynToLinalg/Regions.cpp
   DynToLinalg/Resize.cpp
+  DynToLinalg/RoiPools.cpp
   DynToLinalg/RuntimeCalls.cpp
   DynToLinalg/TransposedConv.cpp
   DynToLinalg/Windows.cpp
   DynToLinalg/Winograd.cpp
-  Effects/BufferBuilder.cpp
-  Effects/DensifyConstants.cpp
-  Effects/ExternalCalls.cpp
-  Effects/LowerCalls.cpp
-  Effects/LowerUpstreamOps.cpp
-  Effects/UpstreamChecks.cpp
+  FuncToEntryPoint/EmitEntryPoint.cpp
   RuntimeToLLVM/CallsToLLVM.cpp
   RuntimeToLLVM/RuntimeBuilder.cpp
   RuntimeToLLVM/RuntimeToLLVM.cpp
   RuntimeToLLVM/TensorsToLLVM.cpp
-  LINKS DynAnalysis DynDialect DynRTDialect DynSignature)
+  UpstreamToRuntime/BufferBuilder.cpp
+  UpstreamToRuntime/DensifyConstants.cpp
+  UpstreamToRuntime/ExternalCalls.cpp
+  UpstreamToRuntime/LowerCalls.cpp
+  UpstreamToRuntime/LowerUpstreamOps.cpp
+  UpstreamToRuntime/UpstreamChecks.cpp
+  LINKS DynAnalysis DynDialect DynRTDialect DynRTTransforms DynSignature)

@@ -9,6 +9,7 @@
 #ifndef DYNTENSOR_CONVERSION_PASSES_H
 #define DYNTENSOR_CONVERSION_PASSES_H
 
+#include "DynTensor/Dialect/RT/Passes.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::dyn {
@@ -16,6 +17,12 @@ namespace mlir::dyn {
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "DynTensor/Conversion/Passes.h.inc"
+
+/// Registers the conversions, and the passes on the dynrt ops that they make.
+inline void registerDynConversionPasses() {
+  registerDynLoweringPasses();
+  registerDynRTPasses();
+}
 
 } // namespace mlir::dyn
 

@@ -9,7 +9,6 @@
 #ifndef DYNTENSOR_CONVERSION_PASSES_TD
 #define DYNTENSOR_CONVERSION_PASSES_TD
 
-include "DynTensor/Conversion/RuntimePasses.td"
 include "mlir/Pass/PassBase.td"
 
 def EmitEntryPointPass : Pass<"dyn-emit-entry-point", "::mlir::ModuleOp"> {
@@ -32,19 +31,6 @@ def EmitEntryPointPass : Pass<"dyn-emit-entry-point", "::mlir::ModuleOp"> {
   ];
 }
 
-def ProfilePass : Pass<"dyn-profile", "::mlir::ModuleOp"> {
-  let summary = "Wraps kernels and library functions in calls that time them";
-  let description = [{
-    Each launch and runtime call reports its source nodes, its time, its
-    floating-point operations and the size of its tensors. Runs on outlined
-    kernels, before they are vectorised.
-  }];
-  let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::dynrt::RTDialect",
-    "::mlir::tensor::TensorDialect"
-  ];
-}
-
 def ConvertDynToLinalgPass : Pass<"dyn-convert-to-linalg", "::mlir::func::FuncOp"> {
   let summary = "Lowers dyn ops to linalg, checks and runtime calls";
   let description = [{
@@ -58,17 +44,6 @@ def ConvertDynToLinalgPass : Pass<"dyn-convert-to-linalg", "::mlir::func::FuncOp
     "::mlir::dyn::DynDialect", "::mlir::dynrt::RTDialect",
     "::mlir::linalg::LinalgDialect"
   ];
-}
-
-def CountReferencesPass : Pass<"dyn-count-references", "::mlir::func::FuncOp"> {
-  let summary = "Frees each tensor and array after its last use";
-  let description = [{
-    Inserts `dynrt.retain` and `dynrt.release`. A use that consumes a value
-    takes over its reference if it is the last one, so the runtime can update
-    the value in place. Functions borrow their arguments. Needs structured
-    control flow.
-  }];
-  let dependentDialects = ["::mlir::dynrt::RTDialect"];
 }
 
 def ConvertRuntimeToLLVMPass : Pass<"dyn-convert-runtime-to-llvm", "::mlir::ModuleOp"> {

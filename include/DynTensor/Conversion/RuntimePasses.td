@@ -1,38 +1,9 @@
 //===- RuntimePasses.td ---------------------------------------------------===//
 //
-// Passes that prepare the code around kernels for the runtime.
+// The released path of Dialect/RT/Passes.td.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef DYNTENSOR_CONVERSION_RUNTIMEPASSES_TD
-#define DYNTENSOR_CONVERSION_RUNTIMEPASSES_TD
-
-include "mlir/Pass/PassBase.td"
-
-def InsertPollsPass : Pass<"dyn-insert-polls", "::mlir::func::FuncOp"> {
-  let summary = "Lets the host stop loops and recursion";
-  let description = [{
-    Each step of a loop outside kernels asks whether the call is to stop; a loop
-    of scalar code asks only now and then. Each call of a function asks too, and
-    fails if the stack is nearly full.
-
-    Example: `test/Conversion/insert-polls.mlir`.
-  }];
-  let dependentDialects = ["::mlir::dynrt::RTDialect"];
-}
-
-def PlaceResultsPass : Pass<"dyn-place-results", "::mlir::func::FuncOp"> {
-  let summary = "Lets kernels write straight into the array or tensor that they extend";
-  let description = [{
-    Where the result of a launch is appended, the room for it is made first and
-    the kernel fills that. Must come after all clean-ups, which would take the
-    launch for free of effects, and before `dyn-count-references`.
-
-    Example: `test/Conversion/place-results.mlir`.
-  }];
-  let dependentDialects = ["::mlir::dynrt::RTDialect"];
-}
-
-#endif // DYNTENSOR_CONVERSION_RUNTIMEPASSES_TD
+include "DynTensor/Dialect/RT/Passes.td"

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../ElementTypes.h"
+#include "DynTensor/Conversion/ElementTypes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "RuntimeBuilder.h"
 

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../ElementTypes.h"
+#include "DynTensor/Conversion/ElementTypes.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Size.h"

@@ -1,0 +1,213 @@
+//===- FormKernels.cpp ----------------------------------------------------===//
+//
+// Brings linalg ops into the form that the kernel passes work on.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/Kernel.h"
+#include "DynTensor/Codegen/Passes.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::dyn {
+#define GEN_PASS_DEF_FORMKERNELSPASS
+#include "DynTensor/Codegen/Passes.h.inc"
+} // namespace mlir::dyn
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+/// Prefers a static size, and else the first.
+static SmallVector<OpFoldResult> getLoopSizes(OpBuilder &builder,
+                                              linalg::LinalgOp op) {
+  SmallVector<OpFoldResult> sizes(op.getNumLoops());
+  for (OpOperand &operand : llvm::reverse(op->getOpOperands())) {
+    for (auto [axis, expr] :
+         llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
+      auto loop = dyn_cast<AffineDimExpr>(expr);
+      if (loop && (!sizes[loop.getPosition()] ||
+                   ShapedType::isStatic(op.getShape(&operand)[axis])))
+        sizes[loop.getPosition()] =
+            getSize(builder, operand.get(), static_cast<int64_t>(axis));
+    }
+  }
+  return sizes;
+}
+
+static Value castSignedness(OpBuilder &builder, Value value, Type type) {
+  if (value.getType() == type)
+    return value;
+  return UnrealizedConversionCastOp::create(builder, value.getLoc(), type,
+                                            value)
+      .getResult(0);
+}
+
+namespace {
+/// Builds the formula for the results of a linalg op.
+class FormulaBuilder {
+public:
+  FormulaBuilder(linalg::LinalgOp op, ArrayRef<OpFoldResult> loopSizes)
+      : op(op), loopSizes(loopSizes), indices(loopSizes.size()) {}
+
+  Value build(OpBuilder &builder, OpResult result, ValueRange resultIndices) {
+    AffineMap map = op.getIndexingMapMatchingResult(result);
+    for (auto [axis, index] : llvm::enumerate(resultIndices))
+      indices[map.getDimPosition(axis)] = index;
+    SmallVector<Value> initial;
+    for (OpOperand &init : op.getDpsInitsMutable())
+      initial.push_back(read(builder, init));
+    SmallVector<unsigned> reductions;
+    op.getReductionDims(reductions);
+    return buildLoops(builder, reductions, initial)[result.getResultNumber()];
+  }
+
+private:
+  /// An element that the body ignores is not read.
+  Value read(OpBuilder &builder, OpOperand &operand) {
+    Value value = operand.get();
+    if (!isa<TensorType>(value.getType()))
+      return value;
+    Location loc = op.getLoc();
+    if (op.getMatchingBlockArgument(&operand).use_empty()) {
+      Type type = getElementTypeOrSelf(value);
+      return castSignedness(
+          builder,
+          arith::ConstantOp::create(builder, loc,
+                                    builder.getZeroAttr(getCarriedType(type))),
+          type);
+    }
+    SmallVector<Value> position;
+    for (AffineExpr expr : op.getMatchingIndexingMap(&operand).getResults())
+      position.push_back(
+          affine::expandAffineExpr(builder, loc, expr, indices, {}));
+    return tensor::ExtractOp::create(builder, loc, value, position);
+  }
+
+  /// Loops carry signless values, since vectors have no signedness.
+  static Type getCarriedType(Type type) {
+    return isa<IntegerType>(type)
+               ? IntegerType::get(type.getContext(),
+                                  type.getIntOrFloatBitWidth())
+               : type;
+  }
+
+  SmallVector<Value> buildLoops(OpBuilder &builder,
+                                ArrayRef<unsigned> reductions,
+                                ValueRange accumulators) {
+    if (reductions.empty())
+      return buildBody(builder, accumulators);
+    Location loc = op.getLoc();
+    auto types = llvm::to_vector(accumulators.getTypes());
+    auto toCarried = [](OpBuilder &builder, ValueRange values) {
+      return llvm::map_to_vector(values, [&](Value value) {
+        return castSignedness(builder, value, getCarriedType(value.getType()));
+      });
+    };
+    auto fromCarried = [&](OpBuilder &builder, ValueRange values) {
+      SmallVector<Value> restored;
+      for (auto [value, type] : llvm::zip_equal(values, types))
+        restored.push_back(castSignedness(builder, value, type));
+      return restored;
+    };
+    Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
+    Value one = arith::ConstantIndexOp::create(builder, loc, 1);
+    Value end = getValueOrCreateConstantIndexOp(builder, loc,
+                                                loopSizes[reductions.front()]);
+    auto loop = scf::ForOp::create(
+        builder, loc, zero, end, one, toCarried(builder, accumulators),
+        [&](OpBuilder &nested, Location, Value index, ValueRange carried) {
+          indices[reductions.front()] = index;
+          scf::YieldOp::create(
+              nested, loc,
+              toCarried(nested, buildLoops(nested, reductions.drop_front(),
+                                           fromCarried(nested, carried))));
+        });
+    return fromCarried(builder, loop.getResults());
+  }
+
+  SmallVector<Value> buildBody(OpBuilder &builder, ValueRange accumulators) {
+    IRMapping mapping;
+    for (OpOperand *input : op.getDpsInputOperands())
+      mapping.map(op.getMatchingBlockArgument(input), read(builder, *input));
+    mapping.map(op.getRegionOutputArgs(), accumulators);
+    Block &body = *op.getBlock();
+    SmallVector<linalg::IndexOp> clonedIndices;
+    for (Operation &nested : body.without_terminator())
+      builder.clone(nested, mapping)->walk([&](linalg::IndexOp index) {
+        clonedIndices.push_back(index);
+      });
+    auto results = llvm::map_to_vector(
+        body.getTerminator()->getOperands(),
+        [&](Value value) { return mapping.lookupOrDefault(value); });
+    for (linalg::IndexOp index : clonedIndices) {
+      llvm::replace(results, Value(index.getResult()), indices[index.getDim()]);
+      index.replaceAllUsesWith(indices[index.getDim()]);
+      index.erase();
+    }
+    return results;
+  }
+
+  linalg::LinalgOp op;
+  ArrayRef<OpFoldResult> loopSizes;
+  SmallVector<Value> indices;
+};
+} // namespace
+
+static LogicalResult checkSupported(linalg::LinalgOp op) {
+  if (!llvm::all_of(op.getBlock()->without_terminator(), [](Operation &nested) {
+        return isMemoryEffectFree(&nested);
+      }))
+    return op.emitOpError(
+        "has side effects in its body, which fusion would repeat or drop");
+  SmallVector<unsigned> parallel;
+  op.getParallelDims(parallel);
+  for (OpResult result : op->getResults()) {
+    AffineMap map = op.getIndexingMapMatchingResult(result);
+    if (!map.isProjectedPermutation() ||
+        map.getNumResults() != parallel.size() ||
+        !llvm::all_of(parallel,
+                      [&](unsigned loop) { return map.isFunctionOfDim(loop); }))
+      return op.emitOpError(
+          "must index each result by exactly its parallel loops");
+  }
+  return success();
+}
+
+static void replaceByKernels(linalg::LinalgOp op) {
+  OpBuilder builder(op);
+  SmallVector<OpFoldResult> loopSizes = getLoopSizes(builder, op);
+  for (OpResult result : op->getResults()) {
+    SmallVector<OpFoldResult> sizes = applyPermutationMap<OpFoldResult>(
+        op.getIndexingMapMatchingResult(result), loopSizes);
+    Kernel kernel = Kernel::create(
+        builder, op.getLoc(), sizes, getElementTypeOrSelf(result),
+        [&](OpBuilder &nested, ValueRange indices) {
+          return FormulaBuilder(op, loopSizes).build(nested, result, indices);
+        });
+    result.replaceAllUsesWith(builder.createOrFold<tensor::CastOp>(
+        op.getLoc(), result.getType(), kernel.getResult()));
+  }
+  op.erase();
+}
+
+namespace {
+struct FormKernelsPass final : dyn::impl::FormKernelsPassBase<FormKernelsPass> {
+  void runOnOperation() override {
+    SmallVector<linalg::LinalgOp> ops;
+    getOperation().walk([&](linalg::LinalgOp op) {
+      if (op.hasPureTensorSemantics())
+        ops.push_back(op);
+    });
+    for (linalg::LinalgOp op : ops) {
+      if (failed(checkSupported(op)))
+        return signalPassFailure();
+      replaceByKernels(op);
+    }
+  }
+};
+} // namespace

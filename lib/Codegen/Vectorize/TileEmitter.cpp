@@ -1,0 +1,307 @@
+//===- TileEmitter.cpp ----------------------------------------------------===//
+//
+// Evaluates the straight-line ops of a formula for a tile.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "TileEmitter.h"
+
+#include "Analysis/Kernel.h"
+#include "VectorBuilder.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+
+TileEmitter::TileEmitter(ImplicitLocOpBuilder &builder, const Target &target,
+                         Block &body, OuterValues getOuter, Value columnIndex,
+                         TileWidth width, bool isAligned, Value rowIndex)
+    : builder(builder), target(target), body(body), getOuter(getOuter),
+      columnIndex(columnIndex), rowIndex(rowIndex), width(width),
+      columns(body, columnIndex, isAligned ? width.getColumns() : 1),
+      rows(body, rowIndex) {}
+
+void TileEmitter::startRows(Value first, int64_t count) {
+  firstRow = first;
+  height = count;
+  rowScope = {};
+  rowScope.anchor = buildIndex(builder, 0).getDefiningOp();
+}
+
+void TileEmitter::startTile(Value first, Value end) {
+  firstColumn = first;
+  endColumn = end;
+  tileScope = {};
+  tileScope.anchor = buildIndex(builder, 0).getDefiningOp();
+}
+
+TileEmitter::Key TileEmitter::getKey(Value value, Form form, Place place) {
+  bool differsByVector = form == Form::Vector && !columns.isUniform(value);
+  return {value.getAsOpaquePointer(), form,
+          rows.dependsOnIndex(value) ? place.row : 0,
+          differsByVector ? place.vector : 0};
+}
+
+/// Returns null for a value from outside the formula.
+TileEmitter::Scope *TileEmitter::findScope(Value value) {
+  if (value.getParentBlock() != &body)
+    return nestedScopes.lookup(value.getParentBlock());
+  return columns.dependsOnIndex(value) ? &tileScope : &rowScope;
+}
+
+void TileEmitter::bind(Value argument, Place place, Value vector) {
+  boundArguments[{argument, place.vector}] = vector;
+}
+
+Value TileEmitter::getVector(Value value, Place place) {
+  return get(value, Form::Vector, place);
+}
+
+Value TileEmitter::get(Value value, Form form, Place place) {
+  if (Value bound = boundArguments.lookup({value, place.vector}))
+    return bound;
+  Scope *scope = findScope(value);
+  if (!scope)
+    scope = &rowScope;
+  Key key = getKey(value, form, place);
+  if (auto known = scope->values.find(key); known != scope->values.end())
+    return known->second;
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPoint(scope->anchor);
+  Value result = emit(value, form, place, *scope);
+  return scope->values[key] = result;
+}
+
+Value TileEmitter::getMask(Scope &scope, Place place) {
+  if (scope.mask)
+    return scope.mask;
+  if (scope.parent)
+    return getMask(*scope.parent, place);
+  if (!endColumn)
+    return {};
+  Value &mask = tileScope.values[{nullptr, Form::Vector, 0, place.vector}];
+  if (!mask) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(tileScope.anchor);
+    Value left = builder.createOrFold<arith::SubIOp>(endColumn, firstColumn);
+    left = addIndices(builder, left,
+                      buildIndex(builder, -place.vector * width.lanes));
+    // The comparison is cheaper in 32 bits.
+    Type narrow = builder.getI32Type();
+    Value limit =
+        buildSplat(builder,
+                   builder.createOrFold<arith::IndexCastOp>(
+                       narrow, builder.createOrFold<arith::MinSIOp>(
+                                   left, buildIndex(builder, width.lanes))),
+                   width.lanes);
+    mask = builder.createOrFold<arith::CmpIOp>(
+        arith::CmpIPredicate::slt,
+        buildSequence(builder, narrow, width.lanes, 1), limit);
+  }
+  return mask;
+}
+
+Value TileEmitter::emit(Value value, Form form, Place place, Scope &scope) {
+  if (form == Form::Stride)
+    return emitStride(value, place);
+  if (form == Form::Vector && columns.isUniform(value))
+    return buildSplat(builder, getFirstLane(value, place), width.lanes);
+  if (form == Form::Vector && columns.getKind(value) == Variation::Kind::Linear)
+    return emitLinearVector(value, place);
+
+  if (value == columnIndex)
+    return firstColumn;
+  if (value == rowIndex)
+    return addIndices(builder, firstRow, buildIndex(builder, place.row));
+  Operation *op = value.getDefiningOp();
+  if (!op || !findScope(value))
+    return getOuter(value);
+
+  if (isa<scf::IfOp, scf::ForOp>(op)) {
+    if (auto branch = dyn_cast<scf::IfOp>(op))
+      emitBranch(branch, place, scope);
+    else
+      emitLoop(cast<scf::ForOp>(op), place, scope);
+    return scope.values.at(getKey(value, form, place));
+  }
+  if (form == Form::FirstLane)
+    return emitScalar(cast<OpResult>(value), place);
+  if (auto load = dyn_cast<memref::LoadOp>(op))
+    return emitLoad(load, place, scope);
+  return emitVectorOp(op, place, scope);
+}
+
+Value TileEmitter::emitScalar(OpResult result, Place place) {
+  Operation *op = result.getOwner();
+  IRMapping mapping;
+  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), inputs);
+  for (Value input : inputs)
+    mapping.map(input, getFirstLane(input, place));
+  if (result.getType().isIndex() && isa<arith::AddIOp, arith::MulIOp>(op))
+    return (isa<arith::AddIOp>(op) ? addIndices : multiplyIndices)(
+        builder, mapping.lookup(op->getOperand(0)),
+        mapping.lookup(op->getOperand(1)));
+
+  Operation *clone = builder.clone(*op, mapping);
+  SmallVector<Value> folded;
+  if (failed(builder.tryFold(clone, folded)) || folded.empty())
+    return clone->getResult(result.getResultNumber());
+  clone->erase();
+  return folded[result.getResultNumber()];
+}
+
+Value TileEmitter::emitStride(Value value, Place place) {
+  if (std::optional<int64_t> stride = columns.getStride(value))
+    return buildIndex(builder, *stride);
+  Operation *op = value.getDefiningOp();
+  SmallVector<Value> operands;
+  for (Value operand : op->getOperands()) {
+    bool isFactor = columns.isUniform(operand) &&
+                    (isa<arith::MulIOp>(op) || !operand.getType().isIndex());
+    operands.push_back(
+        get(operand, isFactor ? Form::FirstLane : Form::Stride, place));
+  }
+  // Sums, differences, products and selects act on strides as on values.
+  return builder
+      .OpBuilder::create(op->getLoc(), op->getName().getIdentifier(), operands,
+                         value.getType())
+      ->getResult(0);
+}
+
+Value TileEmitter::emitLinearVector(Value value, Place place) {
+  Value first = buildSplat(builder, getFirstLane(value, place), width.lanes);
+  Value stride =
+      buildSplat(builder, get(value, Form::Stride, place), width.lanes);
+  Value skipped = buildSplat(
+      builder, buildIndex(builder, place.vector * width.lanes), width.lanes);
+  Value lanes = builder.createOrFold<arith::AddIOp>(
+      buildSequence(builder, builder.getIndexType(), width.lanes, 1), skipped);
+  return builder.createOrFold<arith::AddIOp>(
+      builder.createOrFold<arith::MulIOp>(lanes, stride), first);
+}
+
+Value TileEmitter::emitVectorOp(Operation *op, Place place, Scope &scope) {
+  auto getVectors = [&](ValueRange values) {
+    return llvm::map_to_vector(
+        values, [&](Value value) { return getVector(value, place); });
+  };
+  if (isa<arith::AddFOp>(op) && allowsContraction(op)) {
+    for (unsigned side : {0, 1}) {
+      auto product = op->getOperand(side).getDefiningOp<arith::MulFOp>();
+      if (!product || !allowsContraction(product) ||
+          product->getBlock() != op->getBlock())
+        continue;
+      SmallVector<Value> operands = getVectors(
+          {product.getLhs(), product.getRhs(), op->getOperand(1 - side)});
+      return vector::FMAOp::create(builder, operands[0], operands[1],
+                                   operands[2]);
+    }
+  }
+
+  SmallVector<Value> operands = getVectors(op->getOperands());
+  // A lane that is masked off may hold a divisor that traps.
+  bool divides =
+      isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+          arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(op);
+  if (Value mask =
+          divides && getConstantIntValue(op->getOperand(1)).value_or(0) < 1
+              ? getMask(scope, place)
+              : Value()) {
+    Value one = arith::ConstantOp::create(
+        builder, builder.getOneAttr(operands[1].getType()));
+    operands[1] = arith::SelectOp::create(builder, mask, operands[1], one);
+  }
+  Type type = VectorType::get(width.lanes, op->getResult(0).getType());
+  return builder
+      .OpBuilder::create(op->getLoc(), op->getName().getIdentifier(), operands,
+                         type, op->getAttrs())
+      ->getResult(0);
+}
+
+/// Loads for all rows at once. Lanes that are masked off repeat the last.
+Value TileEmitter::emitTransposedLoad(memref::LoadOp load, Place place) {
+  Value index = load.getIndices().front();
+  Place top{0, place.vector};
+  Value first = getFirstLane(index, top);
+  Value stride = get(index, Form::Stride, top);
+  Value lastLane;
+  if (endColumn)
+    lastLane = addIndices(
+        builder, builder.createOrFold<arith::SubIOp>(endColumn, firstColumn),
+        buildIndex(builder, -1));
+  auto offsets = llvm::map_to_vector(llvm::seq(width.lanes), [&](int64_t lane) {
+    Value steps = buildIndex(builder, place.vector * width.lanes + lane);
+    if (lastLane)
+      steps = builder.createOrFold<arith::MinSIOp>(steps, lastLane);
+    return addIndices(builder, first, multiplyIndices(builder, steps, stride));
+  });
+  SmallVector<Value> vectors = buildTransposedLoad(
+      builder, getFirstLane(load.getMemRef(), top), offsets);
+  for (int64_t row : llvm::seq(height))
+    tileScope.values[getKey(load, Form::Vector, {row, place.vector})] =
+        vectors[row];
+  return vectors[place.row];
+}
+
+Value TileEmitter::emitLoad(memref::LoadOp load, Place place, Scope &scope) {
+  if (&scope == &tileScope && height == kTransposedRows &&
+      width.lanes >= kTransposedRows && isTransposedLoad(load, rows, columns))
+    return emitTransposedLoad(load, place);
+  Value buffer = getFirstLane(load.getMemRef(), place);
+  Value index = load.getIndices().front();
+  std::optional<int64_t> stride = columns.getStride(index);
+  bool isPadded = load->hasAttr(kPaddedAttrName) && stride == 1;
+  Value mask = isPadded ? Value() : getMask(scope, place);
+  if (!stride && !columns.isSequential(index))
+    return buildGather(builder, buffer, buildIndex(builder, 0),
+                       getVector(index, place), mask);
+
+  Value first = getFirstLane(index, place);
+  auto loadWithStride = [&](int64_t step) {
+    Value offset = addIndices(
+        builder, first, buildIndex(builder, step * place.vector * width.lanes));
+    return buildStridedLoad(builder, buffer, offset, step, width.lanes, mask);
+  };
+  if (stride)
+    return loadWithStride(*stride);
+
+  // Whether the operand is broadcast is the same for the whole kernel, so this
+  // branch is predicted.
+  Value advances = arith::CmpIOp::create(builder, arith::CmpIPredicate::ne,
+                                         get(index, Form::Stride, place),
+                                         buildIndex(builder, 0));
+  return buildIf(
+             builder, advances, VectorType::get(width.lanes, load.getType()),
+             [&] { return SmallVector<Value>{loadWithStride(1)}; },
+             [&] {
+               return SmallVector<Value>{buildSplat(
+                   builder, memref::LoadOp::create(builder, buffer, first),
+                   width.lanes)};
+             })
+      .front();
+}
+
+void TileEmitter::emitStores(memref::StoreOp store) {
+  for (int64_t row : llvm::seq(height)) {
+    for (int64_t vector : llvm::seq(width.vectors)) {
+      Place place{row, vector};
+      Value element = get(store.getValue(),
+                          columnIndex ? Form::Vector : Form::FirstLane, place);
+      Value offset = getFirstLane(store.getIndices().front(), place);
+      Value mask = getMask(place);
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPoint(tileScope.anchor);
+      offset = addIndices(builder, offset,
+                          buildIndex(builder, vector * width.lanes));
+      if (columnIndex)
+        buildStore(builder, target, element, store.getMemRef(), offset, mask);
+      else
+        memref::StoreOp::create(builder, element, store.getMemRef(), offset);
+    }
+  }
+}
