@@ -4,5 +4,6 @@ dyn_library(DynAnalysis USES_DYN_OPS
   DimensionsOfCalls.cpp
   DimensionsOfRegions.cpp
   Purity.cpp
+  Rounding.cpp
   SizeFormulas.cpp
-  LINKS DynDialect)
+  LINKS DynDialect DynRTDialect)

@@ -14,6 +14,7 @@ dyn_library(DynCodegen
   Schedule/Schedule.cpp
   Schedule/Target.cpp
   Schedule/VectorCost.cpp
+  Vectorize/BlockSums.cpp
   Vectorize/CheckBounds.cpp
   Vectorize/ExpandMath.cpp
   Vectorize/IndexBuilder.cpp

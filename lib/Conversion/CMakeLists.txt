@@ -11,6 +11,7 @@ dyn_library(DynConversion USES_DYN_OPS
   DynToLinalg/TransposedConv.cpp
   DynToLinalg/Windows.cpp
   DynToLinalg/Winograd.cpp
+  DynToLinalg/WinogradGuard.cpp
   FuncToEntryPoint/EmitEntryPoint.cpp
   RuntimeToLLVM/CallsToLLVM.cpp
   RuntimeToLLVM/RuntimeBuilder.cpp

@@ -45,7 +45,7 @@ def compile(
         functions: Python callables that define the program's external functions.
         libraries: Shared libraries that define its other external functions.
         simplify: False leaves out the rewrites from dyn to dyn.
-        exact_nonfinite: Leaves out rewrites that spread a NaN or an infinity to its neighbours.
+        exact_nonfinite: Computes every convolution directly, without Winograd's algorithm.
         profile: Builds in the timers that `Model.profile` reads.
 
     Raises:

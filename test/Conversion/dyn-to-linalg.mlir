@@ -3,7 +3,7 @@
 // CHECK-LABEL: func.func @check_precedes_the_kernel(
 //       CHECK:   dynrt.check
 //       CHECK:   linalg.generic {{.*}}"reduction"
-//       CHECK:     arith.mulf {{.*}} fastmath<contract>
+//       CHECK:     arith.mulf {{.*}} fastmath<arcp,contract>
 func.func @check_precedes_the_kernel(%x: tensor<?x?xf32>, %y: tensor<?x8xf32>) -> tensor<?x8xf32> {
   %0 = dyn.matmul %x, %y : tensor<?x?xf32>, tensor<?x8xf32> -> tensor<?x8xf32>
   return %0 : tensor<?x8xf32>

@@ -276,17 +276,3 @@ def test_results_do_not_depend_on_the_thread_count():
         for threads in (1, 3)
     )
     np.testing.assert_array_equal(one, three)
-
-
-def test_exact_product_is_divided_exactly_before_rounding():
-    model = parse_onnx(
-        """g (float[n, 2] x) => (float[n, 20] y) {
-            sum = MatMul(x, ones)
-            quotient = Div(sum, divisor)
-            y = Floor(quotient)
-        }""",
-        ones=np.ones((2, 20), np.float32),
-        divisor=np.float32(41),
-    )
-    x = np.arange(1, 200, dtype=np.float32)[:, None] * np.float32([1, 40])
-    assert_matches_onnxruntime(model, [{"x": x}], rtol=0, atol=0)

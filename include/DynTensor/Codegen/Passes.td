@@ -44,8 +44,8 @@ def RelaxEpiloguesPass : Pass<"dyn-relax-epilogues", "::mlir::func::FuncOp"> {
   let summary = "Makes the arithmetic that follows a contraction cheaper";
   let description = [{
     Constant divisors become factors, constant factors merge, and products fuse
-    with sums. This changes rounding, so a kernel that rounds to integers is
-    left alone.
+    with sums. This changes rounding, so it is done only after products with the
+    flag `arcp`, which no comparison, floor or cast can see.
   }];
 }
 

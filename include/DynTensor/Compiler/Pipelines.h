@@ -30,8 +30,8 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
           "Trap if a kernel leaves its tensors, to test the compiler")};
   Option<bool> exactNonFinite{
       *this, "exact-nonfinite", llvm::cl::init(false),
-      llvm::cl::desc("Do without rewrites that spread a NaN or an infinity to "
-                     "neighbouring results")};
+      llvm::cl::desc(
+          "Compute every convolution directly, without Winograd's algorithm")};
   Option<bool> profile{*this, "profile", llvm::cl::init(false),
                        llvm::cl::desc("Report the time of each kernel")};
 };

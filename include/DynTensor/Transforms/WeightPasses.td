@@ -19,7 +19,8 @@ def FoldWeightsPass : Pass<"dyn-fold-weights"> {
 
     A chain of additions and multiplications by one constant per feature after
     an f32 `dyn.conv` or `dyn.matmul`, such as a batch normalisation, becomes
-    scaled weights and one bias. This changes rounding.
+    scaled weights and one bias. This changes rounding, so it is left undone where
+    a comparison, a floor or a cast can see the result.
 
     Example: `test/Transforms/fold-weights.mlir`.
   }];
@@ -30,8 +31,9 @@ def SelectWinogradPass : Pass<"dyn-select-winograd"> {
   let summary = "Marks the convolutions that Winograd's algorithm speeds up";
   let description = [{
     Sets `winograd_tile` on dense 3x3 convolutions with constant filters and
-    enough channels. The algorithm changes rounding, and spreads a NaN or an
-    infinity in the input over a whole tile of results.
+    enough channels. The algorithm changes rounding, so filters that may be meant
+    to count or to pick exactly are left alone: those of round numbers, and those
+    that ignore most channels.
 
     Example: `test/Transforms/select-winograd.mlir`.
   }];

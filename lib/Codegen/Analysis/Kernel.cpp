@@ -203,6 +203,13 @@ SmallVector<scf::ForOp> dyn::getEnclosingLoops(Operation *op, Block &body) {
   return loops;
 }
 
+bool dyn::isRareArm(Region &region) {
+  auto hasLoops = [](Region &arm) { return !arm.getOps<scf::ForOp>().empty(); };
+  Operation *branch = region.getParentOp();
+  return isa<scf::IfOp>(branch) && hasLoops(region) &&
+         !llvm::all_of(branch->getRegions(), hasLoops);
+}
+
 bool dyn::allowsContraction(Operation *op) {
   return bitEnumContainsAll(
       cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr().getValue(),
@@ -231,7 +238,7 @@ int64_t dyn::getArithmeticCost(Block &body) {
     int64_t cost = getArithmeticCost(&op);
     for (Region &region : op.getRegions())
       for (Block &block : region)
-        cost += getArithmeticCost(block);
+        cost += isRareArm(region) ? 0 : getArithmeticCost(block);
     if (auto loop = dyn_cast<scf::ForOp>(op))
       cost *= std::min(getStaticTripCount(loop).value_or(kAssumedSize), kHuge);
     total = std::min(total + cost, kHuge);

@@ -86,6 +86,10 @@ std::optional<int64_t> getStaticTripCount(scf::ForOp loop);
 /// Returns the loops of a formula that enclose `op`, innermost first.
 SmallVector<scf::ForOp> getEnclosingLoops(Operation *op, Block &body);
 
+/// Returns true for an arm of a branch that has loops where the other has none.
+/// It is the careful way around a quick formula, and is taken to be rare.
+bool isRareArm(Region &region);
+
 /// Returns true for a float op that may be fused into a multiply-add.
 bool allowsContraction(Operation *op);
 

@@ -43,9 +43,10 @@ static Value buildBlockWork(ImplicitLocOpBuilder &builder, Block &block,
     }
     for (Region &region : op.getRegions())
       for (Block &nested : region)
-        work = builder.createOrFold<arith::AddIOp>(
-            work, builder.createOrFold<arith::MulIOp>(
-                      buildBlockWork(builder, nested, kernel), steps));
+        if (!isRareArm(region))
+          work = builder.createOrFold<arith::AddIOp>(
+              work, builder.createOrFold<arith::MulIOp>(
+                        buildBlockWork(builder, nested, kernel), steps));
   }
   return builder.createOrFold<arith::AddIOp>(
       work, arith::ConstantIndexOp::create(builder, fixed));

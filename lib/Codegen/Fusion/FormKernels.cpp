@@ -118,6 +118,16 @@ private:
     Value one = arith::ConstantIndexOp::create(builder, loc, 1);
     Value end = getValueOrCreateConstantIndexOp(builder, loc,
                                                 loopSizes[reductions.front()]);
+    // A long loop around an empty one would take its time for nothing.
+    if (getConstantIntValue(end).value_or(INT64_MAX) > kAssumedSize)
+      for (unsigned inner : reductions.drop_front())
+        end = builder.createOrFold<arith::SelectOp>(
+            loc,
+            builder.createOrFold<arith::CmpIOp>(
+                loc, arith::CmpIPredicate::eq,
+                getValueOrCreateConstantIndexOp(builder, loc, loopSizes[inner]),
+                zero),
+            zero, end);
     auto loop = scf::ForOp::create(
         builder, loc, zero, end, one, toCarried(builder, accumulators),
         [&](OpBuilder &nested, Location, Value index, ValueRange carried) {

@@ -22,27 +22,16 @@ namespace mlir::dyn {
 using namespace mlir;
 using namespace mlir::dyn;
 
-static bool isContraction(scf::ForOp loop) {
+/// The lowering of a product knows whether anything magnifies its last bit.
+static bool mayBeRelaxed(scf::ForOp loop) {
   return loop
       .walk([](arith::MulFOp product) {
-        return allowsContraction(product) ? WalkResult::interrupt()
-                                          : WalkResult::advance();
+        return bitEnumContainsAll(product.getFastmath(),
+                                  arith::FastMathFlags::arcp)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
       })
       .wasInterrupted();
-}
-
-/// A sum of integers is exact in any order, and rounding it would magnify an
-/// error in the last bit.
-static bool roundsToIntegers(Kernel kernel) {
-  return !isa<FloatType>(kernel.getType().getElementType()) ||
-         kernel.getBody()
-             .walk([](Operation *op) {
-               return isa<math::CeilOp, math::FloorOp, math::RoundEvenOp,
-                          arith::FPToSIOp, arith::FPToUIOp, arith::RemFOp>(op)
-                          ? WalkResult::interrupt()
-                          : WalkResult::advance();
-             })
-             .wasInterrupted();
 }
 
 /// Returns `c` for an op that is `x * c` or `x / (1 / c)`.
@@ -83,7 +72,7 @@ static Operation *mergeFactors(Operation *op,
 static void relaxEpilogue(Kernel kernel) {
   DenseSet<Operation *> epilogue;
   for (Operation &original : llvm::make_early_inc_range(kernel.getBody())) {
-    if (auto loop = dyn_cast<scf::ForOp>(original); loop && isContraction(loop))
+    if (auto loop = dyn_cast<scf::ForOp>(original); loop && mayBeRelaxed(loop))
       epilogue.insert(loop);
     if (llvm::none_of(original.getOperands(), [&](Value operand) {
           return epilogue.contains(operand.getDefiningOp());
@@ -104,8 +93,7 @@ struct RelaxEpiloguesPass final
     : dyn::impl::RelaxEpiloguesPassBase<RelaxEpiloguesPass> {
   void runOnOperation() override {
     for (Kernel kernel : Kernel::collect(getOperation()))
-      if (!roundsToIntegers(kernel))
-        relaxEpilogue(kernel);
+      relaxEpilogue(kernel);
   }
 };
 } // namespace

@@ -24,6 +24,9 @@ bool canVectorize(Block &body, Variation &lanes);
 /// accumulator, in an order that is free.
 std::optional<vector::CombiningKind> matchReduction(scf::ForOp loop);
 
+/// The accumulators that hide the latency of a loop that vectorises itself.
+constexpr int64_t kReductionVectors = 4;
+
 /// Returns true if a loop is best run with its own index across the lanes.
 bool vectorizesItself(scf::ForOp loop);
 

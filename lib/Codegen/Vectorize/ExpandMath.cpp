@@ -14,8 +14,11 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+#include <cmath>
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_EXPANDMATHPASS
@@ -36,21 +39,56 @@ public:
   Approximation(OpBuilder &builder, Value x)
       : builder(x.getLoc(), builder), x(x) {}
 
-  /// The relative error is below 3e-7. Results below 2e-38 become 0.
+  /// The relative error is below 3e-7.
   Value exp() {
-    // Adding this rounds to an integer, and leaves one less than that integer's
-    // biased exponent in the low bits.
-    constexpr float kRounder = 0x1.8p23F + 126;
-    Value argument = clamp(x, -87.5F, 89.2F);
-    Value rounded =
-        multiplyAdd(argument, constant(1.44269504F), constant(kRounder));
-    Value power = arith::SubFOp::create(builder, rounded, constant(kRounder));
-    Value rest = multiplyAdd(power, constant(-0.693359375F), argument);
-    rest = multiplyAdd(power, constant(2.12194440e-4F), rest);
-    Value twice = polynomial(rest, {0.0165805686F, 0.0837962032F, 0.333352744F,
-                                    0.999982954F, 1.99999940F, 2});
+    // A subnormal result is computed this many binades higher, and scaled back.
+    constexpr float kBinades = 64;
+    Value isTiny = compare(CmpFPredicate::OLT, x, -80);
+    Value raised = scaledExp(clamp(x, -131.9F, 89.2F),
+                             choose(isTiny, constant(kExpRounder + kBinades),
+                                    constant(kExpRounder)));
+    return choose(isTiny, multiply(raised, constant(std::exp2(-kBinades))),
+                  raised);
+  }
 
-    return arith::MulFOp::create(builder, twice, shiftBits(rounded, 23));
+  /// Like `exp`, but results below 2e-38 become 0.
+  Value normalExp() {
+    return scaledExp(clamp(x, -87.5F, 89.2F), constant(kExpRounder));
+  }
+
+  /// The relative error is below 3e-7.
+  Value log() {
+    constexpr float kBinades = 32;
+    Value isTiny =
+        compare(CmpFPredicate::OLT, x, std::numeric_limits<float>::min());
+    Value normal =
+        choose(isTiny, multiply(x, constant(std::exp2(kBinades))), x);
+
+    // The argument is 2^power * (1 + rest), with 1 + rest from sqrt(0.5) on.
+    Value least = toBits(constant(llvm::numbers::inv_sqrt2f));
+    Value bits = arith::SubIOp::create(builder, toBits(normal), least);
+    Value power = arith::SIToFPOp::create(
+        builder, x.getType(),
+        arith::ShRSIOp::create(builder, bits, integer(23)));
+    power = choose(isTiny,
+                   arith::SubFOp::create(builder, power, constant(kBinades)),
+                   power);
+    Value mantissa = arith::AddIOp::create(
+        builder, arith::AndIOp::create(builder, bits, integer((1 << 23) - 1)),
+        least);
+    Value rest = arith::SubFOp::create(
+        builder, arith::BitcastOp::create(builder, x.getType(), mantissa),
+        constant(1));
+
+    Value series = polynomial(rest, {0.0870037377F, -0.142675102F, 0.149147928F,
+                                     -0.165775806F, 0.199630618F, -0.250013381F,
+                                     0.333339095F, -0.5F});
+    Value result = multiplyAdd(power, constant(llvm::numbers::ln2f),
+                               multiplyAdd(multiply(rest, rest), series, rest));
+    result = choose(compare(CmpFPredicate::OLT, x, INFINITY), result, x);
+    result =
+        choose(compare(CmpFPredicate::OEQ, x, 0), constant(-INFINITY), result);
+    return choose(compare(CmpFPredicate::OLT, x, 0), constant(NAN), result);
   }
 
   /// The relative error is below 5e-7.
@@ -97,6 +135,22 @@ public:
   Value cos() { return sine(/*isCosine=*/true); }
 
 private:
+  /// Adding this rounds to an integer, and leaves one less than that integer's
+  /// biased exponent in the low bits.
+  static constexpr float kExpRounder = 0x1.8p23F + 126;
+
+  /// Returns `exp(argument) * 2^(rounder - kExpRounder)`.
+  Value scaledExp(Value argument, Value rounder) {
+    Value rounded =
+        multiplyAdd(argument, constant(llvm::numbers::log2ef), rounder);
+    Value power = arith::SubFOp::create(builder, rounded, rounder);
+    Value rest = multiplyAdd(power, constant(-0.693359375F), argument);
+    rest = multiplyAdd(power, constant(2.12194440e-4F), rest);
+    Value twice = polynomial(rest, {0.0165805686F, 0.0837962032F, 0.333352744F,
+                                    0.999982954F, 1.99999940F, 2});
+    return multiply(twice, shiftBits(rounded, 23));
+  }
+
   /// The relative error is below 3e-7. Huge arguments go to the C library.
   Value sine(bool isCosine) {
     constexpr float kLimit = 1e6F;
@@ -155,12 +209,31 @@ private:
     return vector ? vector.clone(element) : element;
   }
 
+  Value toBits(Value value) {
+    return builder.createOrFold<arith::BitcastOp>(
+        getShapedLike(builder.getI32Type()), value);
+  }
+
   Value shiftBits(Value value, int64_t count) {
-    Type integer = getShapedLike(builder.getI32Type());
-    Value bits = arith::ShLIOp::create(
-        builder, arith::BitcastOp::create(builder, integer, value),
-        createScalarOrSplatConstant(builder, builder.getLoc(), integer, count));
+    Value bits = arith::ShLIOp::create(builder, toBits(value), integer(count));
     return arith::BitcastOp::create(builder, x.getType(), bits);
+  }
+
+  Value integer(int64_t value) {
+    return createScalarOrSplatConstant(
+        builder, builder.getLoc(), getShapedLike(builder.getI32Type()), value);
+  }
+
+  Value compare(CmpFPredicate predicate, Value value, float bound) {
+    return arith::CmpFOp::create(builder, predicate, value, constant(bound));
+  }
+
+  Value choose(Value condition, Value onTrue, Value onFalse) {
+    return arith::SelectOp::create(builder, condition, onTrue, onFalse);
+  }
+
+  Value multiply(Value lhs, Value rhs) {
+    return arith::MulFOp::create(builder, lhs, rhs);
   }
 
   Value constant(float value) {
@@ -209,6 +282,17 @@ static LogicalResult approximate(OpT op, PatternRewriter &rewriter) {
     return rewriter.notifyMatchFailure(op, "no f32 approximation is wanted");
   rewriter.replaceOp(op, (Approximation(rewriter, op.getOperand()).*Build)());
   return success();
+}
+
+/// In `1 + exp(x)`, as in a sigmoid, a subnormal power is lost anyway.
+static LogicalResult approximateExp(math::ExpOp op, PatternRewriter &rewriter) {
+  bool isAbsorbed = llvm::all_of(op->getUsers(), [](Operation *user) {
+    return isa<arith::AddFOp>(user) &&
+           matchPattern(user->getOperand(1), m_OneFloat());
+  });
+  return isAbsorbed
+             ? approximate<math::ExpOp, &Approximation::normalExp>(op, rewriter)
+             : approximate<math::ExpOp, &Approximation::exp>(op, rewriter);
 }
 
 /// A reduction need not order the two zeros, which takes twice the
@@ -263,7 +347,8 @@ namespace {
 struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet set(context);
-    set.add(approximate<math::ExpOp, &Approximation::exp>);
+    set.add(approximateExp);
+    set.add(approximate<math::LogOp, &Approximation::log>);
     set.add(approximate<math::ErfOp, &Approximation::erf>);
     set.add(approximate<math::AtanOp, &Approximation::atan>);
     set.add(approximate<math::SinOp, &Approximation::sin>);
@@ -272,8 +357,7 @@ struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
     set.add(expandExtreme<arith::MinimumFOp, CmpFPredicate::OGT>);
     set.add(expandExtremeOfLanes);
     populateMathPolynomialApproximationPatterns(set, [](StringRef name) {
-      return name == math::LogOp::getOperationName() ||
-             name == math::Log1pOp::getOperationName() ||
+      return name == math::Log1pOp::getOperationName() ||
              name == math::TanhOp::getOperationName();
     });
 

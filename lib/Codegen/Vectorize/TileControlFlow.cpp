@@ -21,8 +21,6 @@ static constexpr int64_t kMaxMaskedCost = 8;
 /// Innermost loops up to this long are unrolled, which lets the rows of a tile
 /// share the loads of overlapping windows.
 static constexpr int64_t kMaxUnrolledSteps = 7;
-/// Accumulators that hide the latency of a reduction.
-static constexpr int64_t kReductionVectors = 4;
 
 /// Emits at the builder's insertion point what `block` yields, place by place.
 

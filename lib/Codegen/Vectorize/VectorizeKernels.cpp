@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "BlockSums.h"
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "IndexBuilder.h"
@@ -47,6 +48,9 @@ public:
   void build(Value part, Value parts) {
     skipPadding(*loop.getBody(),
                 {getIndex(schedule.rowAxis), getIndex(schedule.columnAxis)});
+    Variation lanes(*loop.getBody(), getIndex(schedule.columnAxis),
+                    schedule.width.getColumns());
+    blockSums(*loop.getBody(), lanes, target);
     Value rows = getSize(schedule.rowAxis);
     Value columns = getSize(schedule.columnAxis);
     Value columnBlocks =

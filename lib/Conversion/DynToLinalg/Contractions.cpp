@@ -53,8 +53,8 @@ Value dyn::lowerOp(Lowering &lowering, MatMulOp op, ArrayRef<Size> shape) {
         };
         ValueRange mnk = indices.take_back(3);
         Value lhs = read(op.getLhs(), mnk[0], mnk[2]);
-        return buildProductTerm(builder, lhs,
-                                read(op.getRhs(), mnk[2], mnk[1]));
+        return buildProductTerm(builder, lhs, read(op.getRhs(), mnk[2], mnk[1]),
+                                lowering.getProductFlags(op));
       });
   return finishReduction(lowering, sums, type);
 }

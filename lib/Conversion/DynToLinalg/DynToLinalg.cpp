@@ -35,7 +35,7 @@ static bool isMappedOverTensors(Operation *op) {
 namespace {
 class FunctionLowering {
 public:
-  explicit FunctionLowering(Location loc) : lowering(loc) {}
+  explicit FunctionLowering(Operation *function) : lowering(function) {}
 
   /// Replaced ops are erased last, because the shape context knows their
   /// values.
@@ -227,8 +227,7 @@ private:
 struct ConvertDynToLinalgPass final
     : dyn::impl::ConvertDynToLinalgPassBase<ConvertDynToLinalgPass> {
   void runOnOperation() override {
-    if (failed(FunctionLowering(getOperation().getLoc())
-                   .lowerRegions(getOperation())))
+    if (failed(FunctionLowering(getOperation()).lowerRegions(getOperation())))
       signalPassFailure();
   }
 };

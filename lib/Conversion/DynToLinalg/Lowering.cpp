@@ -208,10 +208,17 @@ Value dyn::buildIdentity(ElementBuilder &builder, Reduction kind, Type type) {
                                  builder, builder.getLoc());
 }
 
-Value dyn::buildProductTerm(ElementBuilder &builder, Value lhs, Value rhs) {
+arith::FastMathFlags Lowering::getProductFlags(Operation *op) const {
+  using arith::FastMathFlags;
+  return rounding.isMagnified(op->getResult(0))
+             ? FastMathFlags::contract
+             : FastMathFlags::contract | FastMathFlags::arcp;
+}
+
+Value dyn::buildProductTerm(ElementBuilder &builder, Value lhs, Value rhs,
+                            arith::FastMathFlags flags) {
   if (isa<FloatType>(lhs.getType()))
-    return arith::MulFOp::create(builder, lhs, rhs,
-                                 arith::FastMathFlags::contract);
+    return arith::MulFOp::create(builder, lhs, rhs, flags);
   return arith::MulIOp::create(builder, lhs, rhs);
 }
 

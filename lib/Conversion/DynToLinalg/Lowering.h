@@ -9,8 +9,10 @@
 #ifndef DYNTENSOR_LIB_CONVERSION_DYNTOLINALG_LOWERING_H
 #define DYNTENSOR_LIB_CONVERSION_DYNTOLINALG_LOWERING_H
 
+#include "DynTensor/Analysis/Rounding.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace mlir::dyn {
 
@@ -30,10 +32,15 @@ public:
     SizeEmitter::Scope sizes;
   };
 
-  explicit Lowering(Location loc)
-      : ImplicitLocOpBuilder(loc, loc.getContext()) {}
+  explicit Lowering(Operation *root)
+      : ImplicitLocOpBuilder(root->getLoc(), root->getContext()),
+        rounding(root) {}
 
   ShapeContext &getShapes() { return shapes; }
+
+  /// Returns the flags for the products that `op` sums. With `arcp`, the
+  /// arithmetic that follows the sum may change its rounding too.
+  arith::FastMathFlags getProductFlags(Operation *op) const;
   Value emit(Size size) { return emitter.emit(getLoc(), size); }
   Value emit(int64_t constant) { return emit(shapes.getConstant(constant)); }
   SmallVector<Value> emit(ArrayRef<Size> sizes) {
@@ -61,6 +68,7 @@ private:
   buildGeneric(Value init, ArrayRef<Size> loops,
                function_ref<Value(ElementBuilder &, ValueRange, Value)> body);
 
+  RoundingAnalysis rounding;
   ShapeContext shapes;
   SizeEmitter emitter{*this};
 };
@@ -68,7 +76,9 @@ private:
 /// Returns the scalar that leaves a reduction of `type` unchanged.
 Value buildIdentity(ElementBuilder &builder, Reduction kind, Type type);
 /// Returns `lhs * rhs`, in a form that may be fused with an addition.
-Value buildProductTerm(ElementBuilder &builder, Value lhs, Value rhs);
+Value buildProductTerm(
+    ElementBuilder &builder, Value lhs, Value rhs,
+    arith::FastMathFlags flags = arith::FastMathFlags::contract);
 /// Returns an element in the type that arithmetic on it is done in.
 Value readForCompute(ElementBuilder &builder, Value tensor, ValueRange indices);
 /// Returns the row-major position of `indices` in a tensor of `shape`.
@@ -78,6 +88,10 @@ Value linearize(ElementBuilder &builder, ValueRange indices,
 /// first divided by the index that it builds.
 Value finishReduction(Lowering &lowering, Value sums, Type elementType,
                       Lowering::Formula count = nullptr);
+
+/// Reduces windows over `axes`, which are those of `input` from `first` on.
+Value reduceWindows(Lowering &lowering, Value input, size_t first,
+                    ArrayRef<WindowAxis> axes, Reduction kind);
 
 /// Each of these builds the result of `op`, of `shape`, after its checks.
 /// \{

@@ -138,8 +138,9 @@ Value dyn::lowerOp(Lowering &lowering, ConvOp op, ArrayRef<Size> shape) {
                    MutableArrayRef(source).drop_front(kFirstSpatialAxis));
         Value element = readPadded(builder, input, kFirstSpatialAxis, axes,
                                    source, Reduction::Sum);
-        return buildProductTerm(
-            builder, element, readForCompute(builder, op.getFilter(), weight));
+        return buildProductTerm(builder, element,
+                                readForCompute(builder, op.getFilter(), weight),
+                                lowering.getProductFlags(op));
       });
   return finishReduction(lowering, sums, type);
 }
@@ -164,9 +165,8 @@ static Value countTaps(ElementBuilder &builder, const WindowAxis &axis,
       end, countBefore(builder.getShapes().getConstant(0)));
 }
 
-/// Reduces windows over `axes`, which are those of `input` from `first` on.
-static Value reduceWindows(Lowering &lowering, Value input, size_t first,
-                           ArrayRef<WindowAxis> axes, Reduction kind) {
+Value dyn::reduceWindows(Lowering &lowering, Value input, size_t first,
+                         ArrayRef<WindowAxis> axes, Reduction kind) {
   Shape shape = lowering.getShapes().getShape(input);
   for (auto [axis, size] :
        llvm::zip_first(axes, llvm::drop_begin(shape, first)))

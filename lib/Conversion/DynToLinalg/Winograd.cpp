@@ -11,6 +11,7 @@
 #include "Winograd.h"
 
 #include "DynTensor/Dialect/Dyn/Winograd.h"
+#include "WinogradGuard.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <numeric>
@@ -171,7 +172,9 @@ public:
   Value build(DenseElementsAttr filter) {
     Value weights =
         arith::ConstantOp::create(lowering, transformFilter(filter, tile));
-    return buildImages(buildTiles(buildProducts(buildPatches(), weights)));
+    WinogradGuard guard(lowering, op, tile);
+    return buildImages(buildTiles(buildProducts(buildPatches(), weights)),
+                       guard);
   }
 
 private:
@@ -247,7 +250,7 @@ private:
         });
   }
 
-  Value buildImages(Value results) {
+  Value buildImages(Value results, WinogradGuard &guard) {
     return lowering.buildParallel(
         shape, type, [&](ElementBuilder &builder, ValueRange at) {
           Value size = builder.getIndex(tile);
@@ -262,7 +265,8 @@ private:
           }
           source.front() = number;
           source.push_back(at[1]);
-          return builder.read(results, source);
+          return guard.buildElement(
+              builder, at, [&] { return builder.read(results, source); });
         });
   }
 

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ConstantEvaluator.h"
+#include "DynTensor/Analysis/Rounding.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "DynTensor/Transforms/Passes.h"
@@ -25,12 +26,6 @@ using namespace mlir::dyn;
 
 /// A larger result is computed when the model runs.
 static constexpr int64_t kMaxFoldedElements = int64_t(1) << 26;
-
-static bool roundsToIntegers(Operation *op) {
-  return isa<CeilOp, FloorOp, RoundOp, RemOp, ModOp>(op) ||
-         (isa<CastOp>(op) &&
-          isa<IntegerType>(getElementTypeOrSelf(op->getResult(0))));
-}
 
 namespace {
 struct EvaluateConstants final : OpInterfaceRewritePattern<ElementOpInterface> {
@@ -129,7 +124,8 @@ private:
 
 template <typename OpT>
 struct FoldAffineChain final : OpRewritePattern<OpT> {
-  using OpRewritePattern<OpT>::OpRewritePattern;
+  FoldAffineChain(MLIRContext *context, const RoundingAnalysis &rounding)
+      : OpRewritePattern<OpT>(context), rounding(rounding) {}
 
   LogicalResult matchAndRewrite(OpT op,
                                 PatternRewriter &rewriter) const override {
@@ -145,9 +141,8 @@ struct FoldAffineChain final : OpRewritePattern<OpT> {
     if (chain.getOps().empty() ||
         (chain.getOps().size() == 1 && isa<AddOp>(chain.getOps().front())))
       return rewriter.notifyMatchFailure(op, "there is at most a bias");
-    if (llvm::any_of(chain.getOps().back()->getUsers(), roundsToIntegers))
-      return rewriter.notifyMatchFailure(op,
-                                         "rounding would magnify the last bit");
+    if (rounding.isMagnified(op.getResult()))
+      return rewriter.notifyMatchFailure(op, "the last bit may be magnified");
 
     int64_t features = type.getDimSize(axis);
     int64_t run = kIsConv ? weights.getNumElements() / features : 1;
@@ -183,19 +178,22 @@ struct FoldAffineChain final : OpRewritePattern<OpT> {
       rewriter.eraseOp(absorbed);
     return success();
   }
+
+  const RoundingAnalysis &rounding;
 };
 
 struct FoldWeightsPass final : dyn::impl::FoldWeightsPassBase<FoldWeightsPass> {
   void runOnOperation() override {
     // A chain is folded once all its constants are known, and so only once.
     apply<EvaluateConstants>();
-    apply<FoldAffineChain<ConvOp>, FoldAffineChain<MatMulOp>>();
+    apply<FoldAffineChain<ConvOp>, FoldAffineChain<MatMulOp>>(
+        RoundingAnalysis(getOperation()));
   }
 
-  template <typename... Patterns>
-  void apply() {
+  template <typename... Patterns, typename... Arguments>
+  void apply(const Arguments &...arguments) {
     RewritePatternSet patterns(&getContext());
-    patterns.add<Patterns...>(&getContext());
+    patterns.add<Patterns...>(&getContext(), arguments...);
     // Every intermediate state is valid, so it is no error not to converge.
     (void)applyPatternsGreedily(getOperation(), std::move(patterns),
                                 GreedyRewriteConfig().setUseTopDownTraversal());

@@ -27,6 +27,37 @@ static constexpr int64_t kMaxPairsForLargeTile = int64_t(1) << 16;
 /// Each transformed weight must serve this many tiles to be worth its read.
 static constexpr int64_t kMinTiles = 8;
 
+/// Returns true if the weights of one feature look designed rather than
+/// trained. Their sums can be exact, which the algorithm's never are.
+static bool mayBeExact(ArrayRef<float> weights) {
+  constexpr int64_t kTaps = 9;
+  constexpr float kFinestFraction = 256;
+  int64_t channels = static_cast<int64_t>(weights.size()) / kTaps;
+  int64_t used = llvm::count_if(llvm::seq(channels), [&](int64_t channel) {
+    return llvm::any_of(weights.slice(channel * kTaps, kTaps),
+                        [](float weight) { return weight != 0; });
+  });
+  auto isRound = [](float weight) {
+    return weight * kFinestFraction == std::trunc(weight * kFinestFraction);
+  };
+  return used > 0 && (4 * used <= channels || llvm::all_of(weights, isRound));
+}
+
+static bool hasSuitableWeights(DenseElementsAttr filter) {
+  // The transforms must not overflow.
+  constexpr float kMaxWeight = 0x1p20F;
+  std::vector<float> weights(filter.size() / filter.getType().getDimSize(0));
+  for (auto next = filter.value_begin<float>();
+       next != filter.value_end<float>();) {
+    for (float &weight : weights)
+      if (weight = *next++; !(std::abs(weight) < kMaxWeight))
+        return false;
+    if (mayBeExact(weights))
+      return false;
+  }
+  return true;
+}
+
 static std::optional<int64_t> chooseTile(ConvOp op) {
   DenseElementsAttr filter = matchWinogradFilter(op);
   if (!filter)
@@ -34,8 +65,7 @@ static std::optional<int64_t> chooseTile(ConvOp op) {
   int64_t features = filter.getType().getDimSize(0);
   int64_t channels = filter.getType().getDimSize(1);
   if (std::min(features, channels) < kMinChannels ||
-      !llvm::all_of(filter.getValues<float>(),
-                    [](float weight) { return std::isfinite(weight); }))
+      !hasSuitableWeights(filter))
     return std::nullopt;
 
   ArrayRef<int64_t> image = op.getType().getShape().drop_front(2);

@@ -65,7 +65,7 @@ static Value buildBytes(ImplicitLocOpBuilder &builder, Operation *op) {
 namespace {
 /// Counts the floating-point operations of one launch, in the launch's caller.
 /// A loop whose bounds depend on data or on other loops counts as one step, and
-/// a branch as its dearest arm.
+/// a branch as its dearest arm without loops.
 class FlopCounter {
 public:
   FlopCounter(ImplicitLocOpBuilder &builder, func::FuncOp kernel,
@@ -157,8 +157,9 @@ private:
       return countParallel(loop);
     Value total = getConstant(0);
     for (Region &arm : op.getRegions())
-      total =
-          builder.createOrFold<arith::MaxSIOp>(total, countOps(arm.getOps()));
+      if (!isa<scf::IfOp>(op) || arm.getOps<scf::ForOp>().empty())
+        total =
+            builder.createOrFold<arith::MaxSIOp>(total, countOps(arm.getOps()));
     if (auto loop = dyn_cast<scf::ForOp>(op))
       total = builder.createOrFold<arith::MulIOp>(
           total, countSteps(loop.getLowerBound(), loop.getUpperBound(),

@@ -1,0 +1,116 @@
+"""Rewrites for speed may change rounding, and nothing else."""
+
+import dyntensor
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from support import assert_matches_onnxruntime, parse_onnx, random
+
+
+def convolve(x, w, pad):
+    padded = np.pad(x.astype(np.float64), [(0, 0), (0, 0), (pad, pad), (pad, pad)])
+    with np.errstate(invalid="ignore"):
+        return np.einsum("ncyxij,fcij->nfyx", sliding_window_view(padded, (3, 3), (2, 3)), w)
+
+
+def compile_convolution(w, pad):
+    text = f"""g (float[n, {w.shape[1]}, h, v] x) => (y) {{
+        y = Conv<pads = [{pad}, {pad}, {pad}, {pad}]>(x, w)
+    }}"""
+    return dyntensor.compile(parse_onnx(text, w=w))
+
+
+@pytest.mark.parametrize(("channels", "features", "pad"), [(16, 19, 1), (24, 16, 3), (272, 256, 0)])
+def test_a_convolution_depends_only_on_its_window(channels, features, pad):
+    w = random(features, channels, 3, 3)
+    model = compile_convolution(w, pad)
+    plain = random(2, channels, 11, 14)
+    inputs = [plain * np.float32(10.0) ** np.arange(-7, 7, dtype=np.float32), plain * (plain > 3)]
+    for outlier in (30, 1e3, -1e9, 1e37, np.inf, np.nan):
+        inputs.append(plain.copy())
+        inputs[-1][0, 3, 4, 7] = inputs[-1][1, -1, 10, 0] = outlier
+    if pad:
+        inputs.append(plain[:, :, :1, :1])
+    for x in inputs:
+        got, want = model.run({"x": x})["y"], convolve(x, w, pad)
+        finite = np.isfinite(want)
+        np.testing.assert_array_equal(got[~finite], want[~finite])
+        largest = np.maximum.reduce(abs(x), 1, keepdims=True)
+        bound = 1e-5 * np.sqrt(channels) * convolve(largest, np.ones((1, 1, 3, 3)), pad)
+        with np.errstate(invalid="ignore"):
+            assert (abs(got - want) <= bound)[finite].all()
+
+
+@pytest.mark.parametrize("unit", [1, 1 / 16])
+def test_a_convolution_of_round_numbers_is_exact(unit):
+    w = np.round(3 * random(16, 16, 3, 3)) * np.float32(unit)
+    x = np.round(50 * random(1, 16, 13, 9))
+    np.testing.assert_array_equal(compile_convolution(w, 1).run({"x": x})["y"], convolve(x, w, 1))
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "y = Floor(quotient)",
+        "r = Relu(quotient) y = Cast<to = 7>(r)",
+        "t = Transpose(quotient) c = Concat<axis = 0>(t, t) m = ReduceMax<axes = [0]>(c)"
+        " y = Floor(m)",
+        "p = MatMul(quotient, identity) f = Round(p) y = Equal(p, f)",
+        "s = SequenceConstruct(quotient) c = ConcatFromSequence<axis = 0>(s) y = Ceil(c)",
+        "v = If<then_branch = t() => (a) {a = Abs(quotient)},"
+        " else_branch = e() => (b) {b = Neg(x)}>(flag) y = Floor(v)",
+    ],
+)
+def test_a_division_stays_one_where_its_last_bit_shows(ending):
+    model = parse_onnx(
+        f"""g (float[n, 2] x, bool flag) => (y) {{
+            sum = MatMul(x, ones)
+            quotient = Div(sum, divisor)
+            {ending}
+        }}""",
+        ones=np.ones((2, 20), np.float32),
+        divisor=np.float32(41),
+        identity=np.eye(20, dtype=np.float32),
+    )
+    x = np.arange(1, 200, dtype=np.float32)[:, None] * np.float32([1, 40])
+    assert_matches_onnxruntime(model, [{"x": x, "flag": np.array(True)}], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("axes", [(0,), (1,), (2,), (0, 1), (0, 2), (1, 2), (0, 1, 2)])
+def test_long_sums_do_not_drift(axes):
+    text = f"g (float[a, b, c] x) => (y) {{ y = ReduceMean<axes = {list(axes)}>(x) }}"
+    model = dyntensor.compile(parse_onnx(text))
+    for shape in [(1, 1, 1), (500_000, 1, 3), (2, 50_001, 19), (3, 1, 700_001), (70, 70, 70)]:
+        x = np.full(shape, 0.93, np.float32)
+        x.flat[::7] = 0.1
+        want = x.mean(axes, np.float64, keepdims=True)
+        np.testing.assert_allclose(model.run({"x": x})["y"], want, rtol=1e-6)
+
+
+@pytest.mark.parametrize("depth", ["k", "100000", "100003"])
+def test_long_products_do_not_drift(depth):
+    text = f"g (float[m, {depth}] a, float[{depth}, n] b) => (y) {{ y = MatMul(a, b) }}"
+    length = 70_001 if depth == "k" else int(depth)
+    a, b = np.full((7, length), 0.93, np.float32), np.full((length, 5), 0.7, np.float32)
+    y = dyntensor.compile(parse_onnx(text)).run({"a": a, "b": b})["y"]
+    np.testing.assert_allclose(y, a.astype(np.float64) @ b, rtol=1e-5)
+
+
+def test_a_sum_of_no_elements_is_zero():
+    text = "g (float[a, b, c] x) => (float y) { y = ReduceSum<keepdims = 0>(x) }"
+    x = np.ones((2**20, 2**20, 0), np.float32)
+    assert dyntensor.compile(parse_onnx(text)).run({"x": x})["y"] == 0
+
+
+def test_exp_and_log_reach_the_subnormals():
+    text = "g (float[n] x) => (float[n] exp, float[n] log) { exp = Exp(x) log = Log(x) }"
+    edges = [0, -0.0, 1, -1, 88.7, 89, -200, np.inf, -np.inf, np.nan]
+    x = np.concatenate(
+        [np.linspace(-135, -70, 5000), np.logspace(-45, 38, 5000), np.linspace(0.5, 2, 5000), edges]
+    ).astype(np.float32)
+    outputs = dyntensor.compile(parse_onnx(text)).run({"x": x})
+    least = float(np.finfo(np.float32).smallest_subnormal)
+    with np.errstate(all="ignore"):
+        exp = np.exp(x, dtype=np.float64).astype(np.float32)
+        np.testing.assert_allclose(outputs["exp"], exp, rtol=4e-7, atol=least)
+        np.testing.assert_allclose(outputs["log"], np.log(x, dtype=np.float64), rtol=3e-7)
