@@ -23,7 +23,7 @@ install(TARGETS ${libraries} ${binaries} EXPORT DynTensorTargets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/DynTensor ${PROJECT_BINARY_DIR}/include/DynTensor
   TYPE INCLUDE
-  FILES_MATCHING PATTERN *.h PATTERN *.inc PATTERN *.td PATTERN CMakeFiles EXCLUDE)
+  FILES_MATCHING PATTERN *.def PATTERN *.h PATTERN *.inc PATTERN *.td PATTERN CMakeFiles EXCLUDE)
 
 install(EXPORT DynTensorTargets NAMESPACE DynTensor:: DESTINATION ${package_dir})
 configure_package_config_file(

@@ -24,6 +24,7 @@ dyn_library(DynCompiler
   Linker.cpp
   Partition.cpp
   PassSteps.cpp
+  Seal.cpp
   Session.cpp
   Weights.cpp
   LINKS DynPipelines DynImport DynSupportArchive ${LLD_ELF} ${LLD_COMMON} z zstd)

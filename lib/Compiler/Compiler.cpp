@@ -9,6 +9,7 @@
 #include "DynTensor/Compiler/Compiler.h"
 
 #include "Linker.h"
+#include "Seal.h"
 #include "Session.h"
 #include "Weights.h"
 
@@ -53,6 +54,8 @@ dyn::compileModel(llvm::MemoryBufferRef source, SourceFormat format,
   };
   if (llvm::Error error =
           linkModel(*objects, writeWeights, options.libraries, libraryPath))
+    return error;
+  if (llvm::Error error = sealLibrary(libraryPath))
     return error;
   return externalFiles;
 }

@@ -119,7 +119,9 @@ Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
                                         "-o",
                                         libraryPath.str()};
   std::string exports = "{ global: ";
-  for (std::string symbol : {dyntensor::kModelSymbol, "dyntensor_api"}) {
+  for (std::string symbol :
+       {dyntensor::kModelSymbol, dyntensor::kStatefulEntrySymbol,
+        "dyntensor_api"}) {
     arguments.push_back("--undefined=" + symbol);
     exports += symbol + "; ";
   }

@@ -30,7 +30,7 @@ dyn_library(DynDialect USES_DYN_OPS
   Dyn/Sizes/SizeAlgebra.cpp
   Dyn/Sizes/SizeEmitter.cpp)
 
-dyn_library(DynRTDialect RT/IR/RTOps.cpp)
+dyn_library(DynRTDialect RT/IR/RTOps.cpp RT/IR/RuntimeFunctions.cpp)
 
 dyn_library(DynRTTransforms USES_DYN_OPS
   RT/Transforms/CountReferences.cpp

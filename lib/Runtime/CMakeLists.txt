@@ -7,7 +7,8 @@ add_library(DynSignature STATIC Signature.cpp)
 # The side that loads and runs models.
 find_package(Threads REQUIRED)
 add_library(DynHostObjects OBJECT
-  Arena.cpp Call.cpp CPUFeatures.cpp Limits.cpp MemoryPool.cpp Model.cpp ThreadPool.cpp)
+  Arena.cpp Call.cpp CPUFeatures.cpp Limits.cpp MemoryPool.cpp Model.cpp ThreadPool.cpp
+  Workers.cpp)
 add_library(DynRuntime STATIC Library.cpp)
 target_link_libraries(DynRuntime PRIVATE DynHostObjects PUBLIC DynSignature Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -21,6 +22,7 @@ add_library(DynSupportObjects OBJECT
   Support/Determinant.cpp
   Support/Growth.cpp
   Support/HostCalls.cpp
+  Support/Launch.cpp
   Support/NMS.cpp
   Support/Polling.cpp
   Support/Profile.cpp

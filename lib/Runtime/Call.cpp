@@ -62,14 +62,26 @@ bool Call::attempt(Action action) noexcept {
   }
 }
 
+template <typename Action>
+bool Call::callBack(Action action) noexcept {
+  floatModes.leave();
+  bool succeeded = attempt(action);
+  floatModes.enter();
+  return succeeded;
+}
+
 const char *Call::shouldStop() noexcept {
+  // An interrupt comes once, perhaps in an allocation that the model can do
+  // without.
+  if (exception)
+    return "the call was interrupted";
   double now = getSeconds();
   isLate = options.timeout && now > deadline;
   if (isLate)
     return "the call was stopped";
   if (options.checkInterrupt && now > nextInterruptCheck) {
     // The first poll only starts the clock, so that short calls pay nothing.
-    if (nextInterruptCheck > 0 && !attempt(options.checkInterrupt))
+    if (nextInterruptCheck > 0 && !callBack(options.checkInterrupt))
       return "the call was interrupted";
     nextInterruptCheck = now + kSecondsPerInterruptCheck;
   }
@@ -136,7 +148,8 @@ Host Call::getHost() {
   host.shouldStop = [](void *state) { return from(state).shouldStop(); };
   if (options.functions)
     host.callFunction = [](void *state, const HostCall *call) {
-      return from(state).attempt([&] { from(state).options.functions(*call); });
+      return from(state).callBack(
+          [&] { from(state).options.functions(*call); });
     };
   if (options.events)
     host.recordEvent = [](void *state, const ProfileEvent *event) {
@@ -146,9 +159,7 @@ Host Call::getHost() {
   return host;
 }
 
-std::vector<Output> Call::run(EntryPoint entry, const ValueView *inputs) {
-  Host host = getHost();
-  bool succeeded = entry(&host, inputs);
+std::vector<Output> Call::finish(bool succeeded) {
   if (exception)
     std::rethrow_exception(exception);
   if (succeeded)

@@ -10,6 +10,7 @@
 #define DYNTENSOR_LIB_RUNTIME_CALL_H
 
 #include "DynTensor/Runtime/Model.h"
+#include "FloatModes.h"
 
 namespace dyntensor {
 
@@ -18,21 +19,26 @@ public:
   Call(const std::shared_ptr<MemoryPool> &memory, const ModelOptions &model,
        const RunOptions &options);
 
-  /// The inputs must fit the entry point's signature.
-  std::vector<Output> run(EntryPoint entry, const ValueView *inputs);
+  /// Returns what to pass to one entry point.
+  Host getHost();
+  /// Takes what the entry point returned. Throws if the call failed.
+  std::vector<Output> finish(bool succeeded);
 
 private:
-  Host getHost();
   Block allocate(size_t bytes) noexcept;
   void addOutput(ValueView value);
   const char *shouldStop() noexcept;
   /// Keeps what `action` throws for the caller, and then returns false.
   template <typename Action>
   bool attempt(Action action) noexcept;
+  /// The same for the caller's own code, which runs in the caller's modes.
+  template <typename Action>
+  bool callBack(Action action) noexcept;
 
   const std::shared_ptr<MemoryPool> &memory;
   const ModelOptions &model;
   const RunOptions &options;
+  DefaultFloatModes floatModes;
   double deadline = 0;
   double nextInterruptCheck = 0;
   size_t heldBytes = 0;

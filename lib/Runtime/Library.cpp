@@ -22,7 +22,8 @@ using namespace dyntensor;
 static_assert(kFormatVersion == 1 && sizeof(ModelExports) == 40 &&
               sizeof(Host) == 80 && sizeof(HostCall) == 48 &&
               sizeof(HostValue) == 56 && sizeof(ValueView) == 16 &&
-              sizeof(TensorView) == 48 && sizeof(ProfileEvent) == 40);
+              sizeof(TensorView) == 48 && sizeof(ProfileEvent) == 40 &&
+              sizeof(ModelState) == 4);
 
 Library::Library(const std::string &path) {
   DynTensorError error;
@@ -43,4 +44,9 @@ Library::Library(const std::string &path) {
     throw LoadError("cannot map " + path + " into memory");
   image.reset(static_cast<char *>(address),
               [bytes = imageBytes](char *begin) { munmap(begin, bytes); });
+}
+
+StatefulEntryPoint Library::getStatefulEntry() const {
+  return reinterpret_cast<StatefulEntryPoint>(
+      dlsym(handle.get(), kStatefulEntrySymbol));
 }

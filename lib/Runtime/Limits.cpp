@@ -10,6 +10,7 @@
 #include "DynTensor/Runtime/ThreadPool.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <sched.h>
@@ -19,15 +20,32 @@
 
 using namespace dyntensor;
 
-/// Returns the start of a file, or nothing if it cannot be read.
+/// Returns nothing if the file cannot be read.
 static std::string readFile(const std::string &path) {
   std::FILE *file = std::fopen(path.c_str(), "re");
   if (!file)
     return "";
-  std::string text(8192, '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), file));
+  std::string text;
+  std::array<char, 4096> chunk{};
+  while (!std::feof(file) && !std::ferror(file))
+    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
   std::ignore = std::fclose(file);
   return text;
+}
+
+static std::vector<std::string> split(const std::string &text, char separator) {
+  std::vector<std::string> pieces(1);
+  for (char letter : text) {
+    if (letter == separator)
+      pieces.emplace_back();
+    else
+      pieces.back() += letter;
+  }
+  return pieces;
+}
+
+static bool isListed(const std::string &name, const std::string &list) {
+  return ("," + list + ",").find("," + name + ",") != std::string::npos;
 }
 
 /// Returns 0 for anything but a number, such as "max".
@@ -35,29 +53,74 @@ static int64_t parseNumber(const std::string &text) {
   return std::strtoll(text.c_str(), nullptr, 10);
 }
 
+/// Returns a path of mountinfo with a slash at its end. The file spells a space
+/// or a backslash as a backslash and three octal digits.
+static std::string decodeFolder(std::string path) {
+  for (size_t at = 0; (at = path.find('\\', at)) != std::string::npos; ++at)
+    path.replace(at, 4, 1,
+                 static_cast<char>(
+                     std::strtol(path.substr(at + 1, 3).c_str(), nullptr, 8)));
+  return path == "/" ? path : path + "/";
+}
+
+namespace {
+/// A hierarchy of control groups, of which `folder` shows `group` and all
+/// below. Both end in a slash.
+struct Mount {
+  std::string group;
+  std::string folder;
+};
+} // namespace
+
+/// Returns the mounts that show `group`, in the hierarchy of version 1 that has
+/// `controller`, or for none in that of version 2.
+static std::vector<Mount> findMounts(const std::string &root,
+                                     const std::string &controller,
+                                     const std::string &group) {
+  std::vector<Mount> mounts;
+  // Each line is "id parent device group folder ... - type source options".
+  for (const std::string &line :
+       split(readFile(root + "/proc/self/mountinfo"), '\n')) {
+    if (line.find(controller.empty() ? " - cgroup2 " : " - cgroup ") ==
+        std::string::npos)
+      continue;
+    std::vector<std::string> fields = split(line, ' ');
+    if (fields.size() < 5 ||
+        (!controller.empty() && !isListed(controller, fields.back())))
+      continue;
+    Mount mount{decodeFolder(fields[3]), decodeFolder(fields[4])};
+    if (group.compare(0, mount.group.size(), mount.group) == 0)
+      mounts.push_back(mount);
+  }
+  // A sandbox may show the usual folder without listing it.
+  if (mounts.empty())
+    mounts.push_back({"/", "/sys/fs/cgroup/" + controller + "/"});
+  return mounts;
+}
+
 /// Returns the folders of this process's control groups for `controller`, of
-/// either version, and of all groups above them.
+/// either version, and of all groups above them that are mounted.
 static std::vector<std::string> getGroups(const std::string &root,
                                           const std::string &controller) {
   std::vector<std::string> folders;
-  std::string text = readFile(root + "/proc/self/cgroup");
-  // Each line is "number:controllers:path".
-  for (size_t begin = 0, end = 0;
-       (end = text.find('\n', begin)) != std::string::npos; begin = end + 1) {
-    size_t first = text.find(':', begin) + 1;
-    size_t second = text.find(':', first);
-    if (second > end)
+  // Each line is "number:controllers:group", with no controllers in version 2.
+  for (const std::string &line :
+       split(readFile(root + "/proc/self/cgroup"), '\n')) {
+    std::vector<std::string> fields = split(line, ':');
+    if (fields.size() < 3 ||
+        (!fields[1].empty() && !isListed(controller, fields[1])))
       continue;
-    std::string names = "," + text.substr(first, second - first) + ",";
-    std::string mount = root + "/sys/fs/cgroup";
-    if (names.find("," + controller + ",") != std::string::npos)
-      mount += "/" + controller;
-    else if (first != second)
-      continue;
-    std::string path = text.substr(second + 1, end - second - 1) + "/";
-    for (size_t slash = 0;
-         (slash = path.find('/', slash)) != std::string::npos;)
-      folders.push_back(mount + path.substr(0, ++slash));
+    std::string group =
+        line.substr(fields[0].size() + fields[1].size() + 2) + "/";
+    for (const Mount &mount :
+         findMounts(root, fields[1].empty() ? "" : controller, group)) {
+      std::string folder = root + mount.folder;
+      folders.push_back(folder);
+      for (const std::string &name :
+           split(group.substr(mount.group.size()), '/'))
+        if (!name.empty())
+          folders.push_back(folder += name + "/");
+    }
   }
   return folders;
 }

@@ -99,12 +99,11 @@ Block MemoryPool::allocate(size_t bytes) noexcept {
 
 void MemoryPool::release(Block block) noexcept {
   std::lock_guard<std::mutex> lock(mutex);
-  if (block.bytes > kMaxSmallBytes) {
-    arena.release(block);
-  } else {
-    FreeBlock *&head = freeBlocks[getSizeClass(block.bytes)];
-    head = new (block.address) FreeBlock{head};
-  }
+  bool isSmall = block.bytes <= kMaxSmallBytes;
   if (isClosed)
-    freeAll();
+    return isSmall ? std::free(block.address) : arena.discard(block);
+  if (!isSmall)
+    return arena.release(block);
+  FreeBlock *&head = freeBlocks[getSizeClass(block.bytes)];
+  head = new (block.address) FreeBlock{head};
 }

@@ -70,8 +70,9 @@ static void checkInputs(const std::vector<ValueSpec> &specs,
   }
 }
 
-Model::Model(const ModelExports &exports, ModelOptions options)
-    : exports(exports), options(options),
+Model::Model(const ModelExports &exports, ModelOptions options,
+             StatefulEntryPoint runWithState)
+    : exports(exports), runWithState(runWithState), options(options),
       description(decodeDescription(exports.signature)) {
   if (options.threads < 0 || options.threads > kMaxThreads)
     throw std::invalid_argument("threads must lie between 1 and " +
@@ -91,12 +92,16 @@ Model::Model(const ModelExports &exports, ModelOptions options)
 std::vector<Output> Model::run(const std::vector<ValueView> &inputs,
                                const RunOptions &runOptions) const {
   checkInputs(description.run.inputs, inputs);
-  return Call(memory, options, runOptions).run(exports.run, inputs.data());
+  Call call(memory, options, runOptions);
+  Host host = call.getHost();
+  return call.finish(runWithState ? runWithState(&host, inputs.data(), &state)
+                                  : exports.run(&host, inputs.data()));
 }
 
 std::vector<Output> Model::inferShapes(const std::vector<ValueView> &inputs,
                                        const RunOptions &runOptions) const {
   checkInputs(description.inferShapes.inputs, inputs);
-  return Call(memory, options, runOptions)
-      .run(exports.inferShapes, inputs.data());
+  Call call(memory, options, runOptions);
+  Host host = call.getHost();
+  return call.finish(exports.inferShapes(&host, inputs.data()));
 }

@@ -9,6 +9,8 @@
 
 #include "DynTensor/Runtime/ThreadPool.h"
 
+#include "Workers.h"
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -57,10 +59,10 @@ public:
   /// Returns false, having done nothing, if the pool is in use.
   bool tryRun(Kernel kernel, const void *closure, int64_t parts,
               int64_t threads) {
-    std::unique_lock<std::mutex> lock(callerMutex, std::try_to_lock);
-    if (!lock)
+    // Not a mutex, since a signal handler may make a call within a call.
+    if (isInUse.exchange(true, std::memory_order_acquire))
       return false;
-    startWorkers(threads - 1);
+    int64_t workerCount = workers.provide(threads - 1);
     job = {kernel, closure, parts, std::min(threads, workerCount + 1)};
     for (int64_t thread = 0; thread < job.threads; ++thread)
       shares[thread].next.store(job.getFirstPart(thread),
@@ -80,6 +82,7 @@ public:
     state.fetch_and(~kOpen);
     for (Spinner spinner; state.load(std::memory_order_acquire) & kJoinedMask;)
       spinner.spin();
+    isInUse.store(false, std::memory_order_release);
     return true;
   }
 
@@ -106,25 +109,19 @@ private:
     std::atomic<int64_t> next;
   };
 
-  void startWorkers(int64_t count) {
-    try {
-      for (; workerCount < count; ++workerCount)
-        std::thread(&Pool::serve, this, workerCount + 1).detach();
-    } catch (const std::exception &) { // NOLINT(bugprone-empty-catch)
-      // Fewer threads do the same work.
-    }
-  }
-
   /// Starts on its own share, which keeps a core on the same data from kernel
   /// to kernel, and then helps the others.
   void work(int64_t self) {
-    for (int64_t offset = 0; offset < job.threads; ++offset) {
-      int64_t owner = (self + offset) % job.threads;
-      int64_t end = job.getFirstPart(owner + 1);
+    // If a signal handler forks between two parts, the child's pool is reset.
+    // With a copy of the job, the child then does the parts that were lost.
+    Job own = job;
+    for (int64_t offset = 0; offset < own.threads; ++offset) {
+      int64_t owner = (self + offset) % own.threads;
+      int64_t end = own.getFirstPart(owner + 1);
       std::atomic<int64_t> &next = shares[owner].next;
       for (int64_t part = 0;
            (part = next.fetch_add(1, std::memory_order_relaxed)) < end;)
-        job.kernel(job.closure, part, job.parts);
+        own.kernel(own.closure, part, own.parts);
     }
   }
 
@@ -167,8 +164,8 @@ private:
   alignas(64) std::atomic<uint64_t> state{0};
   Job job{};
   std::array<Share, kMaxThreads> shares{};
-  std::mutex callerMutex;
-  int64_t workerCount = 0;
+  std::atomic<bool> isInUse{false};
+  Workers workers{[this](int64_t self) { serve(self); }};
   std::atomic<int64_t> sleepers{0};
   std::mutex sleepMutex;
   std::condition_variable wakeUp;

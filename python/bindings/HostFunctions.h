@@ -10,6 +10,7 @@
 #define DYNTENSOR_PYTHON_BINDINGS_HOSTFUNCTIONS_H
 
 #include "DynTensor/Runtime/Model.h"
+#include "Interpreter.h"
 
 #include <algorithm>
 #include <nanobind/nanobind.h>
@@ -35,7 +36,7 @@ inline nanobind::tuple describe(const HostValue &value) {
 
 /// All elements travel as copies, since Python may keep what it is given.
 inline void dispatch(nanobind::handle dispatcher, const HostCall &call) {
-  nanobind::gil_scoped_acquire locked;
+  WithGIL locked;
   nanobind::list arguments;
   nanobind::list elements;
   nanobind::list results;
@@ -47,8 +48,8 @@ inline void dispatch(nanobind::handle dispatcher, const HostCall &call) {
   for (int64_t index = 0; index < call.resultCount; ++index)
     results.append(describe(call.results[index]));
 
-  nanobind::object returned =
-      dispatcher(nanobind::bytes(call.name), arguments, elements, results);
+  nanobind::object returned = callPython(dispatcher, nanobind::bytes(call.name),
+                                         arguments, elements, results);
 
   for (int64_t index = 0; index < call.argumentCount; ++index) {
     const auto &[passing, tensor] = call.arguments[index];
@@ -70,7 +71,7 @@ inline void dispatch(nanobind::handle dispatcher, const HostCall &call) {
 } // namespace detail
 
 /// Takes a `dyntensor.functions.Dispatcher`, which must outlive the result, or
-/// None. Does not need the GIL.
+/// None. The result is for use within a `WithoutGIL`.
 inline HostFunctions wrapDispatcher(nanobind::handle dispatcher) {
   if (!dispatcher || dispatcher.is_none())
     return {};

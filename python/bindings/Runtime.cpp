@@ -11,6 +11,7 @@
 #include "DynTensor/Runtime/Machine.h"
 #include "DynTensor/Runtime/Model.h"
 #include "HostFunctions.h"
+#include "Interpreter.h"
 #include "Text.h"
 
 #include <nanobind/stl/optional.h>
@@ -31,7 +32,8 @@ namespace {
 struct LoadedModel {
   LoadedModel(const nb::bytes &path, int64_t threads, int64_t memoryLimit)
       : library(path.c_str()),
-        model(library.getExports(), {threads, memoryLimit}) {}
+        model(library.getExports(), {threads, memoryLimit},
+              library.getStatefulEntry()) {}
 
   Library library;
   Model model;
@@ -41,8 +43,9 @@ struct LoadedModel {
 struct Port {
   explicit Port(const ValueSpec &spec)
       : spec(spec), name(decodeText(spec.name)),
-        dtype(nb::module_::import_("dyntensor.values")
-                  .attr("get_dtype")(getName(spec.elementType))) {}
+        dtype(callPython(
+            nb::getattr(nb::module_::import_("dyntensor.values"), "get_dtype"),
+            nb::str(getName(spec.elementType)))) {}
 
   PyArray_Descr *getDescr() const {
     return reinterpret_cast<PyArray_Descr *>(dtype.ptr());
@@ -188,7 +191,7 @@ public:
                        events.is_none() ? nullptr : &recorded};
     std::vector<Output> results;
     {
-      nb::gil_scoped_release unlocked;
+      WithoutGIL unlocked;
       results = isForShapes ? model.inferShapes(arguments.finish(), options)
                             : model.run(arguments.finish(), options);
     }
@@ -204,7 +207,7 @@ public:
 
 private:
   static void checkSignals() {
-    nb::gil_scoped_acquire locked;
+    WithGIL locked;
     if (PyErr_CheckSignals() != 0)
       throw nb::python_error();
   }

@@ -3,14 +3,14 @@
 // CHECK-LABEL: func.func @loops(
 //       CHECK:   scf.while
 //  CHECK-NEXT:     dynrt.call "poll"
-//       CHECK:     dynrt.call "work"
+//       CHECK:     dynrt.call "thread_count"
 //       CHECK:     scf.for
 //  CHECK-NEXT:       dynrt.poll
 func.func @loops(%n: index, %goes: i1) {
   scf.while : () -> () {
     scf.condition(%goes)
   } do {
-    dynrt.call "work"() : () -> ()
+    %threads = dynrt.call "thread_count"() : () -> index
     scf.for %i = %n to %n step %n {
     }
     scf.yield

@@ -16,7 +16,7 @@ func.func private @kernel(memref<?xf32>, memref<?xf32>, index, index)
 func.func @step_is_written_into_the_array(%x: !row, %empty: !list, %n: index) -> (!row, !list) {
   %0:2 = scf.for %i = %n to %n step %n iter_args(%state = %x, %list = %empty) -> (!row, !list) {
     %next = dynrt.launch @kernel(%state) [%n] work %n : (!row) -> !row
-    dynrt.call "read"(%next) : (!row) -> ()
+    dynrt.call "tensor_keep"(%next) : (!row) -> ()
     %longer = dynrt.call "array_append"(%list, %next) {consumed = 1 : i32} : (!list, !row) -> !list
     scf.yield %next, %longer : !row, !list
   }
@@ -36,9 +36,9 @@ func.func @launch_moves_past_the_checks(%x: !row, %n: index, %fits: i1) -> !row 
 
 // CHECK-LABEL: func.func @array_is_made_from_the_item(
 //   CHECK-NOT:   into
-func.func @array_is_made_from_the_item(%x: !row, %n: index) -> !list {
+func.func @array_is_made_from_the_item(%x: !row, %lengths: tensor<i64>, %n: index) -> !list {
   %item = dynrt.launch @kernel(%x) [%n] work %n : (!row) -> !row
-  %list = dynrt.call "cut"(%item) : (!row) -> !list
+  %list = dynrt.call "array_split"(%item, %lengths, %n) : (!row, tensor<i64>, index) -> !list
   %0 = dynrt.call "array_append"(%list, %item) {consumed = 1 : i32} : (!list, !row) -> !list
   return %0 : !list
 }

@@ -19,9 +19,6 @@
 
 using namespace dyntensor;
 
-extern "C" void dynrt_input_tensor(const char *, int64_t, Tensor *);
-extern "C" void dynrt_output_tensor(const char *, const Tensor *);
-
 static constexpr int kCallers = 8;
 static constexpr int kCallsPerCaller = 500;
 /// The model fails, while it holds memory, on every length that this divides.
@@ -51,7 +48,7 @@ static bool addTwo(const Host *host, const ValueView *inputs) {
       Tensor sum = tensor;
       context.allocate("sum", sum);
       Closure closure{tensor, sum};
-      dynrt_launch(addOne, &closure, kWorthAllThreads);
+      dynrt_launch("sum", addOne, &closure, kWorthAllThreads);
       context.release(tensor.buffer);
       tensor = sum;
     }

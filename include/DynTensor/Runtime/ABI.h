@@ -10,12 +10,13 @@
 #ifndef DYNTENSOR_RUNTIME_ABI_H
 #define DYNTENSOR_RUNTIME_ABI_H
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
 namespace dyntensor {
 
-/// Raised whenever this file or the encoding of signatures changes.
+/// Raised whenever a struct here or the encoding of signatures changes.
 constexpr int64_t kFormatVersion = 1;
 
 constexpr int64_t kMaxRank = 16;
@@ -146,6 +147,20 @@ struct ModelExports {
 };
 
 constexpr const char *kModelSymbol = "dyntensor_model";
+
+/// What a model remembers from call to call. The system maps a library once
+/// however often it is opened, so the host keeps this for each of its models.
+struct ModelState {
+  /// How many times random ops have run.
+  std::atomic<uint32_t> draws{0};
+};
+
+/// Like `ModelExports::run`, which instead has one state for the whole library.
+using StatefulEntryPoint = bool (*)(const Host *host, const ValueView *inputs,
+                                    ModelState *state);
+
+/// The name of a `StatefulEntryPoint`, which older libraries lack.
+constexpr const char *kStatefulEntrySymbol = "dyntensor_run_with_state";
 
 } // namespace dyntensor
 

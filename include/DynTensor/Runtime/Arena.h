@@ -11,11 +11,14 @@
 
 #include "DynTensor/Runtime/ABI.h"
 
+#include <map>
+#include <set>
+
 namespace dyntensor {
 
-/// Carves blocks out of large mappings, and merges free neighbours. The pages
-/// in use then stay near the most that was ever needed at once, however sizes
-/// change, and can be huge ones. Not thread-safe.
+/// Carves blocks out of a stretch of addresses that grows as needed, and merges
+/// free neighbours. The pages in use then stay near the most that was ever
+/// needed at once, however sizes change, and can be huge ones. Not thread-safe.
 class Arena {
 public:
   Arena() = default;
@@ -25,28 +28,43 @@ public:
 
   /// Returns a null address if there is no memory.
   Block allocate(size_t bytes) noexcept;
+  /// Keeps the block's pages for later ones.
   void release(Block block) noexcept;
+  /// Gives the block's pages back to the system.
+  void discard(Block block) noexcept;
   /// Gives all free pages back to the system.
   void trim() noexcept;
 
 private:
-  /// The header of a mapping or of a free range, and the length with it.
-  struct alignas(kBlockAlignment) Range {
-    Range *next;
-    size_t bytes;
+  struct Range {
+    uintptr_t begin;
+    uintptr_t end;
 
-    char *begin() { return reinterpret_cast<char *>(this); }
-    char *end() { return begin() + bytes; }
+    size_t size() const { return end - begin; }
   };
 
-  /// Returns the link to the smallest free range that holds `bytes`, or null.
-  Range **findBestFit(size_t bytes);
-  bool map(size_t bytes);
-  void unmapUnused();
+  /// Returns the free range that `range` has become part of.
+  Range addFree(Range range) noexcept;
+  void removeFree(Range range);
+  /// Returns the length of the free range that ends at `top`, or 0.
+  size_t getFreeBytesAtTop() const;
+  /// Makes a free range of at least `bytes`.
+  bool grow(size_t bytes);
+  /// Maps `bytes`, at `hint` if that is vacant. Returns their address, or 0.
+  uintptr_t map(uintptr_t hint, size_t bytes);
+  /// Unmaps the whole huge pages of a free range.
+  void unmap(Range range);
+  /// Unmaps free ranges, the largest first, until at most `bytes` are mapped.
+  void shrinkTo(size_t bytes);
 
-  Range *mappings = nullptr;
-  /// In the order of addresses.
-  Range *freeRanges = nullptr;
+  /// The free ranges: the end by the beginning, and the size and the beginning.
+  std::map<uintptr_t, uintptr_t> freeByAddress;
+  std::set<std::pair<size_t, uintptr_t>> freeBySize;
+  /// The end of the newest mapping.
+  uintptr_t top = 0;
+  size_t mappedBytes = 0;
+  size_t usedBytes = 0;
+  size_t peakBytes = 0;
 };
 
 } // namespace dyntensor

@@ -23,6 +23,8 @@ public:
   explicit Library(const std::string &path);
 
   const ModelExports &getExports() const { return *exports; }
+  /// Returns null if the library has none.
+  StatefulEntryPoint getStatefulEntry() const;
   /// Returns the bytes that the file had when it was opened.
   std::string_view getImage() const { return {image.get(), imageBytes}; }
 

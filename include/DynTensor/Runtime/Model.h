@@ -64,8 +64,10 @@ struct RunOptions {
 class Model {
 public:
   /// `exports` must outlive the model. Throws `LoadError` if this CPU cannot
-  /// run its code.
-  Model(const ModelExports &exports, ModelOptions options);
+  /// run its code. Without `runWithState`, the models of one library share a
+  /// `ModelState`.
+  Model(const ModelExports &exports, ModelOptions options,
+        StatefulEntryPoint runWithState = nullptr);
   Model(const Model &) = delete;
   Model &operator=(const Model &) = delete;
   ~Model() { memory->close(); }
@@ -83,6 +85,8 @@ public:
 
 private:
   const ModelExports &exports;
+  StatefulEntryPoint runWithState;
+  mutable ModelState state;
   ModelOptions options;
   Description description;
   std::shared_ptr<MemoryPool> memory = std::make_shared<MemoryPool>();

@@ -158,17 +158,77 @@ static inline void *dyntensor_fail_(DynTensorError *error, const char *start,
   return NULL;
 }
 
+/// Strict C hides this part of <stdio.h>.
+#ifndef _POSIX_C_SOURCE
+int fileno(FILE *file);
+#endif
+
+static inline int dyntensor_read_(FILE *file, uint64_t offset, void *target,
+                                  size_t bytes) {
+  return fseek(file, (long)offset, SEEK_SET) == 0 &&
+         fread(target, 1, bytes, file) == bytes;
+}
+
+/// One round of xxHash64. A change to either argument alone changes the result.
+static inline uint64_t dyntensor_mix_(uint64_t state, uint64_t word) {
+  state += word * UINT64_C(0xC2B2AE3D27D4EB4F);
+  return (state << 31 | state >> 33) * UINT64_C(0x9E3779B185EBCA87);
+}
+
+/// Mixes a range of a file into `*sum`. Returns 0 if it cannot be read.
+static inline int dyntensor_mix_range_(FILE *file, uint64_t offset,
+                                       uint64_t bytes, uint64_t *sum) {
+  // Reading, unlike mapping, keeps unused weights out of the process's memory.
+  const size_t chunk = 1 << 16;
+  uint64_t *words = (uint64_t *)malloc(chunk);
+  uint64_t a = *sum, b = 1, c = 2, d = 3;
+  int is_read = words && fseek(file, (long)offset, SEEK_SET) == 0;
+  while (is_read && bytes > 0) {
+    size_t taken = bytes < chunk ? (size_t)bytes : chunk;
+    is_read = fread(words, 1, taken, file) == taken;
+    memset((char *)words + taken, 0, -taken % 32);
+    for (size_t at = 0; is_read && at * 8 < taken; at += 4) {
+      a = dyntensor_mix_(a, words[at]);
+      b = dyntensor_mix_(b, words[at + 1]);
+      c = dyntensor_mix_(c, words[at + 2]);
+      d = dyntensor_mix_(d, words[at + 3]);
+    }
+    bytes -= taken;
+  }
+  free(words);
+  *sum = dyntensor_mix_(dyntensor_mix_(dyntensor_mix_(a, b), c), d);
+  return is_read;
+}
+
+/// Returns the checksum of all that the system's loader reads, which `strip`
+/// leaves as it is, or 0 if the file cannot be read. A library has no use for
+/// the ELF header's entry point, so the compiler stores this seal there. Its
+/// top bit is set, unlike that of any address.
+static inline uint64_t dyntensor_compute_seal_(FILE *file,
+                                               const Elf64_Ehdr *header) {
+  uint64_t sum = 0;
+  if (!dyntensor_mix_range_(file, header->e_phoff,
+                            header->e_phnum * sizeof(Elf64_Phdr), &sum))
+    return 0;
+  for (unsigned index = 0; index < header->e_shnum; ++index) {
+    Elf64_Shdr section;
+    if (!dyntensor_read_(file, header->e_shoff + index * sizeof section,
+                         &section, sizeof section))
+      return 0;
+    if (section.sh_flags & SHF_ALLOC && section.sh_type != SHT_NOBITS &&
+        !dyntensor_mix_range_(file, section.sh_offset, section.sh_size, &sum))
+      return 0;
+  }
+  return sum | UINT64_C(1) << 63;
+}
+
 /// Returns what is wrong with a file, or null. `dlopen` would crash on a
-/// truncated one, and call one for another architecture missing.
-static inline const char *dyntensor_check_file_(const char *path,
-                                                const struct stat *status) {
+/// truncated one, run a damaged one, and call one for another architecture
+/// missing.
+static inline const char *dyntensor_check_file_(FILE *file, uint64_t bytes) {
   Elf64_Ehdr header;
-  FILE *file = S_ISREG(status->st_mode) ? fopen(path, "rbe") : NULL;
-  if (!file)
-    return " is not a readable file";
-  size_t headers = fread(&header, sizeof header, 1, file);
-  fclose(file);
-  if (headers != 1 || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+  if (!dyntensor_read_(file, 0, &header, sizeof header) ||
+      memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
     return " is not a compiled DynTensor model";
 #if defined(__x86_64__)
   if (header.e_machine != EM_X86_64)
@@ -176,10 +236,54 @@ static inline const char *dyntensor_check_file_(const char *path,
   if (header.e_machine != EM_AARCH64)
 #endif
     return " was compiled for another architecture";
-  if (header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize >
-      (uint64_t)status->st_size)
+  if (header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize > bytes)
     return " is truncated";
+  if (header.e_entry >> 32)
+    return header.e_entry == dyntensor_compute_seal_(file, &header)
+               ? NULL
+               : " is damaged: its checksum does not match";
+
+  // The first release sealed nothing. The table of sections comes last, so it
+  // at least shows whether a copy was finished.
+  Elf64_Shdr names;
+  if (header.e_shnum > 0 &&
+      (!dyntensor_read_(file, header.e_shoff + header.e_shstrndx * sizeof names,
+                        &names, sizeof names) ||
+       names.sh_type != SHT_STRTAB))
+    return " is damaged: its table of sections is missing";
   return NULL;
+}
+
+/// Returns the `dlopen` handle of `file`, which is open at `path`, or null.
+static inline void *dyntensor_map_file_(const char *path, FILE *file,
+                                        const struct stat *status,
+                                        DynTensorError *error) {
+  // dlopen replaces $LIB and the like in a name, and has no way to quote them.
+  char descriptor[32];
+  snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", fileno(file));
+  const char *plain = strchr(path, '$') ? descriptor : path;
+
+  // dlopen takes a name that it has seen for the file that it saw, even if that
+  // has been replaced. So the name spells the file's identity, in "/." and "/".
+  char *name = (char *)malloc(strlen(plain) + 2 * 64 + 3);
+  if (!name)
+    return dyntensor_fail_(error, "out of memory", "");
+  strcpy(name, plain[0] == '/' ? "" : ".");
+  for (uint64_t bits = status->st_ino ^ (uint64_t)status->st_dev << 32; bits;
+       bits >>= 1)
+    strcat(name, bits & 1 ? "/." : "/");
+  void *library =
+      dlopen(strcat(strcat(name, "/"), plain), RTLD_NOW | RTLD_LOCAL);
+  if (!library) {
+    const char *reason = dlerror();
+    size_t length = strlen(name);
+    if (strncmp(reason, name, length) == 0)
+      dyntensor_fail_(error, path, reason + length);
+    else
+      dyntensor_fail_(error, reason, "");
+  }
+  free(name);
+  return library;
 }
 
 /// Returns the `dlopen` handle of a model of this format version, or null.
@@ -190,29 +294,17 @@ static inline void *dyntensor_load_library_(const char *path,
     return dyntensor_fail_(error, path,
                            errno == ENOENT ? " does not exist"
                                            : " is not a readable file");
-  const char *problem = dyntensor_check_file_(path, &status);
-  if (problem)
-    return dyntensor_fail_(error, path, problem);
-
-  // dlopen takes a name that it has seen for the file that it saw, even if that
-  // has been replaced. So the name spells the inode, in "/." and "/".
-  char *name = (char *)malloc(strlen(path) + 2 * 64 + 3);
-  if (!name)
-    return dyntensor_fail_(error, "out of memory", "");
-  strcpy(name, path[0] == '/' ? "" : ".");
-  for (uint64_t bits = status.st_ino; bits; bits >>= 1)
-    strcat(name, bits & 1 ? "/." : "/");
-  void *library =
-      dlopen(strcat(strcat(name, "/"), path), RTLD_NOW | RTLD_LOCAL);
-  if (!library) {
-    const char *reason = dlerror();
-    size_t length = strlen(name);
-    if (strncmp(reason, name, length) == 0)
-      dyntensor_fail_(error, path, reason + length);
-    else
-      dyntensor_fail_(error, reason, "");
-  }
-  free(name);
+  FILE *file = S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+  if (!file)
+    return dyntensor_fail_(error, path, " is not a readable file");
+  // The path may have come to name another file meanwhile.
+  const char *problem =
+      fstat(fileno(file), &status) == 0
+          ? dyntensor_check_file_(file, (uint64_t)status.st_size)
+          : " is not a readable file";
+  void *library = problem ? dyntensor_fail_(error, path, problem)
+                          : dyntensor_map_file_(path, file, &status, error);
+  fclose(file);
   if (!library)
     return NULL;
 

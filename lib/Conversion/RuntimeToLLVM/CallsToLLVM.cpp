@@ -92,6 +92,9 @@ struct LowerCall final : RuntimePattern<dynrt::CallOp> {
   LogicalResult
   matchAndRewrite(dynrt::CallOp op, OpAdaptor adaptor,
                   ConversionPatternRewriter &rewriter) const override {
+    // Pipelines may run without the verifier.
+    if (failed(op.verify()))
+      return failure();
     RuntimeBuilder runtime = getRuntime(rewriter, op);
     Location loc = op.getLoc();
     int64_t used = 0;
@@ -178,7 +181,8 @@ struct LowerLaunch final : RuntimePattern<dynrt::LaunchOp> {
     Value kernel = LLVM::AddressOfOp::create(
         rewriter, op.getLoc(), runtime.getPointerType(),
         getKernelEntryName(op.getKernel()));
-    runtime.call("launch", {kernel, runtime.spill(closure), adaptor.getWork()});
+    runtime.call("launch", {runtime.getSite(), kernel, runtime.spill(closure),
+                            adaptor.getWork()});
     rewriter.replaceOp(op, runtime.pack(result, op.getType()));
     return success();
   }

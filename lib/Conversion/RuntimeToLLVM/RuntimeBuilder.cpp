@@ -9,6 +9,7 @@
 #include "RuntimeBuilder.h"
 
 #include "DynTensor/Dialect/RT/RTOps.h"
+#include "DynTensor/Dialect/RT/RuntimeFunctions.h"
 #include "DynTensor/Runtime/ABI.h"
 #include "llvm/Support/Path.h"
 
@@ -123,15 +124,34 @@ Value RuntimeBuilder::getCounter() {
   return counter;
 }
 
-Value RuntimeBuilder::call(StringRef name, ValueRange arguments, Type result) {
+static Type getLLVMType(Builder &builder, dynrt::Parameter parameter) {
+  if (!parameter.isResult && parameter.kind == dynrt::ValueKind::Word)
+    return builder.getI64Type();
+  if (!parameter.isResult && parameter.kind == dynrt::ValueKind::Float)
+    return builder.getF32Type();
+  return LLVM::LLVMPointerType::get(builder.getContext());
+}
+
+static Type getLLVMType(Builder &builder,
+                        const dynrt::RuntimeFunction &function) {
+  return LLVM::LLVMFunctionType::get(
+      function.returned
+          ? getLLVMType(builder, dynrt::Parameter{*function.returned})
+          : LLVM::LLVMVoidType::get(builder.getContext()),
+      llvm::map_to_vector(function.parameters, [&](dynrt::Parameter parameter) {
+        return getLLVMType(builder, parameter);
+      }));
+}
+
+Value RuntimeBuilder::call(StringRef name, ValueRange arguments) {
   std::string symbol = ("dynrt_" + name).str();
   auto function = module.symbols.lookup<LLVM::LLVMFuncOp>(symbol);
   if (!function) {
+    const dynrt::RuntimeFunction *row = dynrt::lookupRuntimeFunction(name);
+    assert(row && "the runtime has no such function");
     OpBuilder detached(builder.getContext());
-    Type type = LLVM::LLVMFunctionType::get(
-        result ? result : LLVM::LLVMVoidType::get(builder.getContext()),
-        llvm::to_vector(arguments.getTypes()));
-    function = LLVM::LLVMFuncOp::create(detached, loc, symbol, type);
+    function = LLVM::LLVMFuncOp::create(detached, loc, symbol,
+                                        getLLVMType(builder, *row));
     module.symbols.insert(function);
   }
   return LLVM::CallOp::create(builder, loc, function, arguments).getResult();
@@ -172,10 +192,8 @@ Value RuntimeBuilder::getBuffer(Value value) {
 TensorParts RuntimeBuilder::allocate(RankedTensorType type, ValueRange sizes) {
   int64_t elementBytes =
       dynrt::getStorageType(type.getElementType()).getIntOrFloatBitWidth() / 8;
-  Value buffer = call(
-      "allocate",
-      {getSite(), getWord(elementBytes), getWord(type.getRank()), spill(sizes)},
-      getPointerType());
+  Value buffer = call("allocate", {getSite(), getWord(elementBytes),
+                                   getWord(type.getRank()), spill(sizes)});
   return {buffer,
           advance(buffer, builder.getI8Type(), dyntensor::kBlockAlignment),
           sizes};

@@ -69,8 +69,8 @@ public:
   /// Returns the address of a word that is 0 on entry to the function.
   Value getCounter();
 
-  /// Calls `dynrt_<name>`, which it declares if need be.
-  Value call(StringRef name, ValueRange arguments, Type result = {});
+  /// Calls `dynrt_<name>`, which it declares from the runtime's table.
+  Value call(StringRef name, ValueRange arguments);
 
   TensorParts unpack(Value tensor, RankedTensorType type);
   Value pack(const TensorParts &parts, RankedTensorType type);

@@ -14,6 +14,7 @@
 using namespace dyntensor;
 
 extern "C" const ModelExports dyntensor_model;
+extern "C" std::remove_pointer_t<StatefulEntryPoint> dyntensor_run_with_state;
 
 static_assert(DYNTENSOR_FORMAT_VERSION == kFormatVersion);
 static_assert(DYNTENSOR_ABSENT == kAbsent && DYNTENSOR_DYNAMIC == kDynamicSize);
@@ -34,7 +35,7 @@ describeValues(const std::vector<ValueSpec> &specs) {
 namespace {
 struct Instance {
   explicit Instance(ModelOptions options)
-      : model(dyntensor_model, options),
+      : model(dyntensor_model, options, dyntensor_run_with_state),
         inputs(describeValues(model.getDescription().run.inputs)),
         outputs(describeValues(model.getDescription().run.outputs)),
         signature{static_cast<int64_t>(inputs.size()), inputs.data(),

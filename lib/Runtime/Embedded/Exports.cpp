@@ -17,11 +17,11 @@ extern "C" const char dynrt_model_features[];
 extern "C" void dynrt_model_main();
 extern "C" void dynrt_model_shapes();
 
-template <void (*Function)()>
-static bool enter(const Host *host, const ValueView *inputs) {
+static bool enter(void (*function)(), const Host *host, const ValueView *inputs,
+                  ModelState *state) {
   try {
-    Context context(*host, inputs);
-    Function();
+    Context context(*host, inputs, state);
+    function();
     return true;
   } catch (const std::bad_alloc &) {
     host->setError(host->state, "out of memory");
@@ -31,6 +31,17 @@ static bool enter(const Host *host, const ValueView *inputs) {
   return false;
 }
 
-DYNRT_API const ModelExports dyntensor_model = {
-    kFormatVersion, dynrt_model_signature, enter<dynrt_model_main>,
-    enter<dynrt_model_shapes>, dynrt_model_features};
+template <void (*Function)()>
+static bool enterWithoutState(const Host *host, const ValueView *inputs) {
+  return enter(Function, host, inputs, nullptr);
+}
+
+extern "C" [[gnu::visibility("default")]] const ModelExports dyntensor_model = {
+    kFormatVersion, dynrt_model_signature, enterWithoutState<dynrt_model_main>,
+    enterWithoutState<dynrt_model_shapes>, dynrt_model_features};
+
+extern "C" [[gnu::visibility("default")]] bool
+dyntensor_run_with_state(const Host *host, const ValueView *inputs,
+                         ModelState *state) {
+  return enter(dynrt_model_main, host, inputs, state);
+}

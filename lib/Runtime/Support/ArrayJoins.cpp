@@ -72,7 +72,8 @@ static void join(const char *site, Buffer *array, int64_t axis, bool isNewAxis,
     return;
   }
 
-  Context::getCurrent().allocate(site, result);
+  Context &context = Context::getCurrent();
+  context.allocate(site, result);
   char *target = result.as<char>();
   for (int64_t index = 0; bytes > 0 && index < getItemCount(array); ++index) {
     Tensor item = getItem(array, index);
@@ -81,11 +82,12 @@ static void join(const char *site, Buffer *array, int64_t axis, bool isNewAxis,
       std::memcpy(target + row * (bytes / rows),
                   item.as<char>() + row * rowBytes, rowBytes);
     target += rowBytes;
+    context.spend(site, item.count());
   }
 }
 
-DYNRT_API void dynrt_array_stack(const char *site, Buffer *array, int64_t axis,
-                                 int64_t allowsEmpty, Tensor *result) {
+void dyntensor::dynrt_array_stack(const char *site, Buffer *array, int64_t axis,
+                                  int64_t allowsEmpty, Tensor *result) {
   if (allowsEmpty && getItemCount(array) == 0) {
     std::fill_n(result->shape, result->rank, 0);
     return Context::getCurrent().allocate(site, *result);
@@ -93,13 +95,13 @@ DYNRT_API void dynrt_array_stack(const char *site, Buffer *array, int64_t axis,
   join(site, array, axis, /*isNewAxis=*/true, *result);
 }
 
-DYNRT_API void dynrt_array_concat(const char *site, Buffer *array, int64_t axis,
-                                  Tensor *result) {
+void dyntensor::dynrt_array_concat(const char *site, Buffer *array,
+                                   int64_t axis, Tensor *result) {
   join(site, array, axis, /*isNewAxis=*/false, *result);
 }
 
-DYNRT_API void dynrt_array_gather(const char *site, Buffer *array,
-                                  const Tensor *positions, Tensor *result) {
+void dyntensor::dynrt_array_gather(const char *site, Buffer *array,
+                                   const Tensor *positions, Tensor *result) {
   int64_t size = getItemCount(array);
   Buffer *picked = makeWritable(site, nullptr, positions->count());
   for (int64_t index = 0; index < positions->count(); ++index)
@@ -129,7 +131,9 @@ static Tensor cut(const char *site, const Tensor &whole, int64_t axis,
     Context::retain(piece.buffer);
     return piece;
   }
-  Context::getCurrent().allocate(site, piece);
+  Context &context = Context::getCurrent();
+  context.allocate(site, piece);
+  context.spend(site, 1 + piece.count());
   size_t rowBytes = length * stride;
   for (int64_t row = 0; rowBytes > 0 && row < rows; ++row)
     std::memcpy(piece.as<char>() + row * rowBytes,
@@ -148,8 +152,8 @@ static Tensor cutSlice(const char *site, const Tensor &whole, int64_t axis,
   return slice;
 }
 
-DYNRT_API void dynrt_array_unstack(const char *site, const Tensor *input,
-                                   int64_t axis, Buffer **result) {
+void dyntensor::dynrt_array_unstack(const char *site, const Tensor *input,
+                                    int64_t axis, Buffer **result) {
   int64_t count = input->shape[axis];
   if (count > 0 && input->count(0, axis) == 1) {
     Tensor first = cutSlice(site, *input, axis, 0);
@@ -182,9 +186,9 @@ static int64_t countPieces(const char *site, const Tensor &lengths,
   return lengths.count();
 }
 
-DYNRT_API void dynrt_array_split(const char *site, const Tensor *input,
-                                 const Tensor *lengths, int64_t axis,
-                                 Buffer **result) {
+void dyntensor::dynrt_array_split(const char *site, const Tensor *input,
+                                  const Tensor *lengths, int64_t axis,
+                                  Buffer **result) {
   int64_t size = input->shape[axis];
   int64_t count = countPieces(site, *lengths, size);
   Buffer *array = *result = makeWritable(site, nullptr, count);
@@ -199,9 +203,9 @@ DYNRT_API void dynrt_array_split(const char *site, const Tensor *input,
 }
 
 /// Consumes `array`.
-DYNRT_API void dynrt_array_scatter(const char *site, Buffer *array,
-                                   const Tensor *positions,
-                                   const Tensor *values, Buffer **result) {
+void dyntensor::dynrt_array_scatter(const char *site, Buffer *array,
+                                    const Tensor *positions,
+                                    const Tensor *values, Buffer **result) {
   int64_t count = positions->count();
   if (count != values->shape[0])
     fail(site, "has " + std::to_string(count) +

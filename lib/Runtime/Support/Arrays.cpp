@@ -116,16 +116,16 @@ static Buffer *appendOrPack(const char *site, Buffer *array,
 // Entry points
 //===----------------------------------------------------------------------===//
 
-DYNRT_API void dynrt_array_create(const char *, Buffer **result) {
+void dyntensor::dynrt_array_create(const char *, Buffer **result) {
   *result = nullptr;
 }
 
-DYNRT_API void dynrt_array_size(const char *, Buffer *array, int64_t *result) {
+void dyntensor::dynrt_array_size(const char *, Buffer *array, int64_t *result) {
   *result = getItemCount(array);
 }
 
-DYNRT_API void dynrt_array_reserve(const char *site, Buffer *array,
-                                   int64_t count, Buffer **result) {
+void dyntensor::dynrt_array_reserve(const char *site, Buffer *array,
+                                    int64_t count, Buffer **result) {
   *result = array;
   int64_t size = getItemCount(array);
   // Packing a long array could be repeated, by a loop around this one.
@@ -139,8 +139,8 @@ DYNRT_API void dynrt_array_reserve(const char *site, Buffer *array,
   Context::getCurrent().release(array);
 }
 
-DYNRT_API void dynrt_array_read(const char *site, Buffer *array,
-                                int64_t position, Tensor *result) {
+void dyntensor::dynrt_array_read(const char *site, Buffer *array,
+                                 int64_t position, Tensor *result) {
   int64_t size = getItemCount(array);
   Tensor item = getItem(array, resolvePosition(site, position, size, size));
   if (item.rank != result->rank)
@@ -150,15 +150,15 @@ DYNRT_API void dynrt_array_read(const char *site, Buffer *array,
   *result = item;
 }
 
-DYNRT_API void dynrt_array_append(const char *site, Buffer *array,
-                                  const Tensor *item, Buffer **result) {
+void dyntensor::dynrt_array_append(const char *site, Buffer *array,
+                                   const Tensor *item, Buffer **result) {
   *result = appendOrPack(site, array, *item);
 }
 
 /// Appends `blank`, an item of the shape of `item` that the caller is to fill.
-DYNRT_API void dynrt_array_append_blank(const char *site, Buffer *array,
-                                        const Tensor *item, Buffer **result,
-                                        Tensor *blank) {
+void dyntensor::dynrt_array_append_blank(const char *site, Buffer *array,
+                                         const Tensor *item, Buffer **result,
+                                         Tensor *blank) {
   std::copy_n(item->shape, item->rank, blank->shape);
   if (char *room = appendPacked(site, array, *item)) {
     blank->buffer = PackedItems::of(array).first.buffer;
@@ -171,9 +171,9 @@ DYNRT_API void dynrt_array_append_blank(const char *site, Buffer *array,
   *result = appendItem(site, array, *blank);
 }
 
-DYNRT_API void dynrt_array_write(const char *site, Buffer *array,
-                                 int64_t position, const Tensor *item,
-                                 Buffer **result) {
+void dyntensor::dynrt_array_write(const char *site, Buffer *array,
+                                  int64_t position, const Tensor *item,
+                                  Buffer **result) {
   int64_t size = getItemCount(array);
   int64_t index = resolvePosition(site, position, size, size);
   *result = makeWritable(site, array, size);
@@ -183,9 +183,9 @@ DYNRT_API void dynrt_array_write(const char *site, Buffer *array,
   slot = *item;
 }
 
-DYNRT_API void dynrt_array_insert(const char *site, Buffer *array,
-                                  int64_t position, const Tensor *item,
-                                  Buffer **result) {
+void dyntensor::dynrt_array_insert(const char *site, Buffer *array,
+                                   int64_t position, const Tensor *item,
+                                   Buffer **result) {
   int64_t size = getItemCount(array);
   int64_t index = resolvePosition(site, position, size, size + 1);
   *result = appendItem(site, array, *item);
@@ -193,8 +193,8 @@ DYNRT_API void dynrt_array_insert(const char *site, Buffer *array,
   std::rotate(items + index, items + size, items + size + 1);
 }
 
-DYNRT_API void dynrt_array_erase(const char *site, Buffer *array,
-                                 int64_t position, Buffer **result) {
+void dyntensor::dynrt_array_erase(const char *site, Buffer *array,
+                                  int64_t position, Buffer **result) {
   int64_t size = getItemCount(array);
   int64_t index = resolvePosition(site, position, size, size);
   *result = makeWritable(site, array, size);
@@ -208,12 +208,12 @@ DYNRT_API void dynrt_array_erase(const char *site, Buffer *array,
 // The same for items of unknown rank
 //===----------------------------------------------------------------------===//
 
-DYNRT_API void dynrt_rank_boxed(const char *, Buffer *box, int64_t *result) {
+void dyntensor::dynrt_rank_boxed(const char *, Buffer *box, int64_t *result) {
   *result = box->getItems()->rank;
 }
 
-DYNRT_API void dynrt_dim_boxed(const char *site, Buffer *box, int64_t axis,
-                               int64_t *result) {
+void dyntensor::dynrt_dim_boxed(const char *site, Buffer *box, int64_t axis,
+                                int64_t *result) {
   const Tensor &tensor = *box->getItems();
   if (axis < 0 || axis >= tensor.rank)
     fail(site, "axis " + std::to_string(axis) + " is out of range for rank " +
@@ -221,27 +221,27 @@ DYNRT_API void dynrt_dim_boxed(const char *site, Buffer *box, int64_t axis,
   *result = tensor.shape[axis];
 }
 
-DYNRT_API void dynrt_array_read_boxed(const char *site, Buffer *array,
-                                      int64_t position, Buffer **result) {
+void dyntensor::dynrt_array_read_boxed(const char *site, Buffer *array,
+                                       int64_t position, Buffer **result) {
   int64_t size = getItemCount(array);
   *result =
       appendItem(site, nullptr,
                  getItem(array, resolvePosition(site, position, size, size)));
 }
 
-DYNRT_API void dynrt_array_append_boxed(const char *site, Buffer *array,
-                                        Buffer *box, Buffer **result) {
+void dyntensor::dynrt_array_append_boxed(const char *site, Buffer *array,
+                                         Buffer *box, Buffer **result) {
   dynrt_array_append(site, array, box->getItems(), result);
 }
 
-DYNRT_API void dynrt_array_write_boxed(const char *site, Buffer *array,
-                                       int64_t position, Buffer *box,
-                                       Buffer **result) {
+void dyntensor::dynrt_array_write_boxed(const char *site, Buffer *array,
+                                        int64_t position, Buffer *box,
+                                        Buffer **result) {
   dynrt_array_write(site, array, position, box->getItems(), result);
 }
 
-DYNRT_API void dynrt_array_insert_boxed(const char *site, Buffer *array,
-                                        int64_t position, Buffer *box,
-                                        Buffer **result) {
+void dyntensor::dynrt_array_insert_boxed(const char *site, Buffer *array,
+                                         int64_t position, Buffer *box,
+                                         Buffer **result) {
   dynrt_array_insert(site, array, position, box->getItems(), result);
 }

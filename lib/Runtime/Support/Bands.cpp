@@ -10,12 +10,12 @@
 
 using namespace dyntensor;
 
-DYNRT_API void dynrt_thread_count(const char *, int64_t *count) {
+void dyntensor::dynrt_thread_count(const char *, int64_t *count) {
   *count = Context::getCurrent().getHost().threads;
 }
 
-DYNRT_API void dynrt_scratch(const char *site, int64_t shares, int64_t rows,
-                             int64_t rowElements, Tensor *scratch) {
+void dyntensor::dynrt_scratch(const char *site, int64_t shares, int64_t rows,
+                              int64_t rowElements, Tensor *scratch) {
   scratch->shape[0] = shares;
   scratch->shape[1] = rows;
   scratch->shape[2] = rowElements;

@@ -12,17 +12,17 @@
 
 using namespace dyntensor;
 
-DYNRT_API void dynrt_tensor_address(const char *, const Tensor *tensor,
-                                    void **result) {
+void dyntensor::dynrt_tensor_address(const char *, const Tensor *tensor,
+                                     void **result) {
   *result = tensor->data;
 }
 
 /// Does nothing but be the last use of a tensor whose address was taken.
-DYNRT_API void dynrt_tensor_keep(const char *, const Tensor *) {}
+void dyntensor::dynrt_tensor_keep(const char *, const Tensor *) {}
 
 /// Consumes the tensor, and returns one that nothing else shares.
-DYNRT_API void dynrt_tensor_own(const char *site, const Tensor *tensor,
-                                Tensor *result) {
+void dyntensor::dynrt_tensor_own(const char *site, const Tensor *tensor,
+                                 Tensor *result) {
   *result = *tensor;
   if (tensor->buffer && tensor->buffer->references == 1)
     return;
@@ -33,14 +33,14 @@ DYNRT_API void dynrt_tensor_own(const char *site, const Tensor *tensor,
 }
 
 /// Consumes the tensor, and returns it.
-DYNRT_API void dynrt_tensor_pass(const char *, const Tensor *tensor,
-                                 Tensor *result) {
+void dyntensor::dynrt_tensor_pass(const char *, const Tensor *tensor,
+                                  Tensor *result) {
   *result = *tensor;
 }
 
 /// Consumes the tensor, and returns its elements in another shape.
-DYNRT_API void dynrt_tensor_reshape(const char *site, const Tensor *tensor,
-                                    const Tensor *shape, Tensor *result) {
+void dyntensor::dynrt_tensor_reshape(const char *site, const Tensor *tensor,
+                                     const Tensor *shape, Tensor *result) {
   std::copy_n(shape->as<int64_t>(), result->rank, result->shape);
   if (result->computeBytes(site) != tensor->getBytes())
     fail(site, "cannot reshape " + tensor->formatShape() + " to " +

@@ -16,14 +16,6 @@
 
 namespace dyntensor {
 
-/// Numbered as the dialect's `Reduction`.
-enum class Combiner : int64_t { // NOLINT(performance-enum-size): one word.
-  Sum,
-  Product,
-  Min,
-  Max
-};
-
 /// Calls `visit` with the identity of `combiner`, as a `T`, and its function.
 template <typename T, typename Visit>
 void withCombinerOf(Combiner combiner, Visit visit) {

@@ -1,6 +1,6 @@
 //===- Context.cpp --------------------------------------------------------===//
 //
-// Memory, errors and kernel launches for generated code.
+// Memory and errors for generated code.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -15,12 +15,6 @@
 
 using namespace dyntensor;
 
-/// Scalar operations that outweigh handing work to another thread.
-static constexpr int64_t kWorkPerThread = int64_t(1) << 15;
-/// The least work in each of a thread's parts, if it has several.
-static constexpr int64_t kWorkPerPart = int64_t(1) << 17;
-/// More parts than threads let the others make up for one that is held up.
-static constexpr int64_t kPartsPerThread = 4;
 /// More than any machine has, and far from overflow.
 static constexpr size_t kMaxBytes = size_t(1) << 46;
 
@@ -37,8 +31,8 @@ void dyntensor::fail(const char *site, const std::string &message) {
   throw std::runtime_error(site + (": " + message));
 }
 
-Context::Context(const Host &host, const ValueView *inputs)
-    : host(host), inputs(inputs), outer(current) {
+Context::Context(const Host &host, const ValueView *inputs, ModelState *state)
+    : host(host), inputs(inputs), state(state), outer(current) {
   current = this;
 }
 
@@ -150,21 +144,21 @@ void Context::disown(Buffer *buffer) {
 //===----------------------------------------------------------------------===//
 
 /// Returns a buffer whose elements start `kBlockAlignment` bytes into it.
-DYNRT_API Buffer *dynrt_allocate(const char *site, int64_t elementBytes,
-                                 int64_t rank, const int64_t *shape) {
+Buffer *dyntensor::dynrt_allocate(const char *site, int64_t elementBytes,
+                                  int64_t rank, const int64_t *shape) {
   static_assert(sizeof(Buffer) == kBlockAlignment);
   return Context::getCurrent().allocate(
       site, computeBytes(site, elementBytes, rank, shape));
 }
 
-DYNRT_API void dynrt_retain(Buffer *buffer) { Context::retain(buffer); }
+void dyntensor::dynrt_retain(Buffer *buffer) { Context::retain(buffer); }
 
-DYNRT_API void dynrt_release(Buffer *buffer) {
+void dyntensor::dynrt_release(Buffer *buffer) {
   Context::getCurrent().release(buffer);
 }
 
-DYNRT_API void dynrt_fail(const char *site, const char *format, int64_t count,
-                          const int64_t *values) {
+void dyntensor::dynrt_fail(const char *site, const char *format, int64_t count,
+                           const int64_t *values) {
   std::string message;
   std::string_view rest = format;
   for (int64_t index = 0; index < count; ++index) {
@@ -176,19 +170,4 @@ DYNRT_API void dynrt_fail(const char *site, const char *format, int64_t count,
     rest.remove_prefix(position + 2);
   }
   fail(site, message.append(rest));
-}
-
-void dyntensor::dynrt_launch(Kernel kernel, const void *closure, int64_t work) {
-  if (work == 0)
-    return;
-  if (work >= 2 * kWorkPerThread) {
-    const Host &host = Context::getCurrent().getHost();
-    int64_t rounds =
-        std::min(work / kWorkPerPart / host.threads, kPartsPerThread);
-    int64_t parts = rounds ? rounds * host.threads
-                           : std::min(work / kWorkPerThread, host.threads);
-    if (host.threads > 1)
-      return host.runParallel(host.state, kernel, closure, parts);
-  }
-  kernel(closure, 0, 1);
 }

@@ -9,18 +9,15 @@
 #ifndef DYNTENSOR_LIB_RUNTIME_SUPPORT_CONTEXT_H
 #define DYNTENSOR_LIB_RUNTIME_SUPPORT_CONTEXT_H
 
+#include "DynTensor/Runtime/Functions.h"
 #include "DynTensor/Runtime/Signature.h"
 
 #include <array>
+#include <atomic>
 #include <stdexcept>
-
-/// Marks a function that generated code calls. Those that can fail take a
-/// `site`, the description of the op that they serve.
-#define DYNRT_API extern "C" __attribute__((visibility("default")))
+#include <thread>
 
 namespace dyntensor {
-
-struct Tensor;
 
 /// The header of a block that holds elements, or the items of an array.
 struct alignas(kBlockAlignment) Buffer {
@@ -74,7 +71,8 @@ struct Tensor {
 class Context {
 public:
   /// Becomes the current context of this thread, until it is destroyed.
-  Context(const Host &host, const ValueView *inputs);
+  Context(const Host &host, const ValueView *inputs,
+          ModelState *state = nullptr);
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
   ~Context();
@@ -85,6 +83,19 @@ public:
 
   const Host &getHost() const { return host; }
   ValueView getInput(int64_t index) const { return inputs[index]; }
+  /// Returns null if the host keeps none.
+  ModelState *getModelState() const { return state; }
+
+  /// Returns whether the host wants the call to end. Any thread may ask, though
+  /// only the one that made the call finds out anything new.
+  bool isStopping() noexcept;
+  /// Fails if the host wants the call to end.
+  void poll(const char *site);
+  /// Counts `work`, in scalar operations, and polls when enough has added up.
+  void spend(const char *site, int64_t work) {
+    if ((unpolledWork += work) >= kWorkPerPoll)
+      poll(site);
+  }
 
   /// Returns null if there is no memory.
   Buffer *tryAllocate(size_t bytes);
@@ -103,28 +114,31 @@ private:
   /// Blocks of up to this power of two serve the call again once they are free,
   /// so that the steps of a loop do not go to the host.
   static constexpr unsigned kLastFreeList = 16;
+  static constexpr int64_t kWorkPerPoll = int64_t(1) << 16;
 
   const Host &host;
   const ValueView *inputs;
+  ModelState *state;
   Context *outer;
+  std::thread::id caller = std::this_thread::get_id();
+  std::atomic<const char *> stopReason = nullptr;
+  int64_t unpolledWork = 0;
   /// The end of a list of all buffers, free or not.
   Buffer *newest = nullptr;
   std::array<Buffer *, kLastFreeList + 1> freeLists{};
 };
 
-/// Runs a kernel, on several threads if `work`, in scalar operations, pays for
-/// them.
-DYNRT_API void dynrt_launch(Kernel kernel, const void *closure, int64_t work);
-
 /// Calls `body` with each number below `shares`, perhaps on other threads. So
 /// it must neither fail nor allocate.
 template <typename Body>
-void runShares(int64_t shares, int64_t work, const Body &body) {
+void runShares(const char *site, int64_t shares, int64_t work,
+               const Body &body) {
   auto runPart = [&](int64_t part, int64_t parts) {
     for (int64_t share = part; share < shares; share += parts)
       body(share);
   };
   dynrt_launch(
+      site,
       [](const void *closure, int64_t part, int64_t parts) {
         (*static_cast<const decltype(runPart) *>(closure))(part, parts);
       },

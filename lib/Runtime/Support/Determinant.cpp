@@ -14,9 +14,11 @@
 using namespace dyntensor;
 
 /// Overwrites `matrix`.
-static double eliminate(double *matrix, int64_t size) {
+static double eliminate(const char *site, double *matrix, int64_t size) {
+  Context &context = Context::getCurrent();
   double determinant = 1;
   for (int64_t step = 0; step < size; ++step) {
+    context.spend(site, (size - step) * (size - step));
     double *top = matrix + step * size;
     double *end = matrix + size * size;
     double *pivot = top;
@@ -48,12 +50,13 @@ static void computeDeterminants(const char *site, const Tensor &input,
   for (int64_t index = 0; index < count; ++index) {
     std::copy_n(input.as<T>() + index * size * size, size * size,
                 matrix.data());
-    result.as<T>()[index] = static_cast<T>(eliminate(matrix.data(), size));
+    result.as<T>()[index] =
+        static_cast<T>(eliminate(site, matrix.data(), size));
   }
 }
 
-DYNRT_API void dynrt_det(const char *site, const Tensor *input,
-                         Tensor *result) {
+void dyntensor::dynrt_det(const char *site, const Tensor *input,
+                          Tensor *result) {
   std::copy_n(input->shape, result->rank, result->shape);
   Context::getCurrent().allocate(site, *result);
   if (input->elementType == ElementType::Float32)

@@ -18,12 +18,13 @@ static Tensor borrow(const TensorView &view) {
   return tensor;
 }
 
-DYNRT_API void dynrt_input_tensor(const char *, int64_t index, Tensor *result) {
+void dyntensor::dynrt_input_tensor(const char *, int64_t index,
+                                   Tensor *result) {
   *result = borrow(*Context::getCurrent().getInput(index).tensors);
 }
 
-DYNRT_API void dynrt_input_array(const char *site, int64_t index,
-                                 Buffer **result) {
+void dyntensor::dynrt_input_array(const char *site, int64_t index,
+                                  Buffer **result) {
   ValueView input = Context::getCurrent().getInput(index);
   *result = nullptr;
   for (int64_t item = 0; item < input.count; ++item)
@@ -65,11 +66,11 @@ static void addOutput(const char *site, std::vector<Tensor> tensors) {
     context.disown(tensor.buffer);
 }
 
-DYNRT_API void dynrt_output_tensor(const char *site, const Tensor *tensor) {
+void dyntensor::dynrt_output_tensor(const char *site, const Tensor *tensor) {
   addOutput(site, {*tensor});
 }
 
-DYNRT_API void dynrt_output_array(const char *site, Buffer *array) {
+void dyntensor::dynrt_output_array(const char *site, Buffer *array) {
   std::vector<Tensor> items;
   for (int64_t index = 0; index < getItemCount(array); ++index)
     Context::retain(items.emplace_back(getItem(array, index)).buffer);
@@ -77,13 +78,13 @@ DYNRT_API void dynrt_output_array(const char *site, Buffer *array) {
   addOutput(site, std::move(items));
 }
 
-DYNRT_API void dynrt_input_is_present(const char *, int64_t index,
-                                      int64_t *result) {
+void dyntensor::dynrt_input_is_present(const char *, int64_t index,
+                                       int64_t *result) {
   *result = Context::getCurrent().getInput(index).count != kAbsent;
 }
 
-DYNRT_API void dynrt_output_optional(const char *site, Buffer *array,
-                                     int64_t isPresent) {
+void dyntensor::dynrt_output_optional(const char *site, Buffer *array,
+                                      int64_t isPresent) {
   if (isPresent)
     return dynrt_output_array(site, array);
   Context &context = Context::getCurrent();

@@ -44,9 +44,9 @@ char *dyntensor::makeRoom(const char *site, Tensor &tensor, size_t held,
 
 /// Consumes `base`. The caller is to fill `blank`, which has the shape of
 /// `rows`.
-DYNRT_API void dynrt_extend_blank(const char *site, const Tensor *base,
-                                  const Tensor *rows, Tensor *result,
-                                  Tensor *blank) {
+void dyntensor::dynrt_extend_blank(const char *site, const Tensor *base,
+                                   const Tensor *rows, Tensor *result,
+                                   Tensor *blank) {
   *result = *base;
   result->shape[0] += rows->shape[0];
   size_t held = base->getBytes();
@@ -58,8 +58,8 @@ DYNRT_API void dynrt_extend_blank(const char *site, const Tensor *base,
 }
 
 /// Consumes `base`.
-DYNRT_API void dynrt_extend(const char *site, const Tensor *base,
-                            const Tensor *rows, Tensor *result) {
+void dyntensor::dynrt_extend(const char *site, const Tensor *base,
+                             const Tensor *rows, Tensor *result) {
   Tensor blank;
   dynrt_extend_blank(site, base, rows, result, &blank);
   std::copy_n(rows->as<char>(), rows->getBytes(), blank.as<char>());
@@ -67,8 +67,8 @@ DYNRT_API void dynrt_extend(const char *site, const Tensor *base,
 }
 
 /// Consumes `tensor`, and copies it if it is part of a buffer that has grown.
-DYNRT_API void dynrt_detach(const char *site, const Tensor *tensor,
-                            Tensor *result) {
+void dyntensor::dynrt_detach(const char *site, const Tensor *tensor,
+                             Tensor *result) {
   *result = *tensor;
   if (!tensor->buffer || tensor->buffer->usedBytes == SIZE_MAX)
     return;

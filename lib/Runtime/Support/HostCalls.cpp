@@ -12,7 +12,7 @@
 
 using namespace dyntensor;
 
-namespace {
+namespace dyntensor {
 /// An argument or a result, with a reference to each of its tensors.
 struct Slot {
   Tensor tensor;
@@ -31,7 +31,7 @@ struct PendingCall : HostCall {
   Slot *slots;
   HostValue *values;
 };
-} // namespace
+} // namespace dyntensor
 
 static HostValue describe(Passing passing, const Tensor &tensor) {
   return {passing,
@@ -65,9 +65,9 @@ static void *allocateResult(const HostCall *hostCall, int64_t index,
 }
 
 /// `results` holds per result its passing, element type, rank and sizes.
-DYNRT_API void dynrt_host_begin(const char *site, const Tensor *name,
-                                int64_t argumentCount, int64_t resultCount,
-                                const Tensor *results, PendingCall **pending) {
+void dyntensor::dynrt_host_begin(const char *site, const Tensor *name,
+                                 int64_t argumentCount, int64_t resultCount,
+                                 const Tensor *results, PendingCall **pending) {
   int64_t count = argumentCount + resultCount;
   Buffer *memory = Context::getCurrent().allocate(
       site, sizeof(PendingCall) + count * (sizeof(Slot) + sizeof(HostValue)));
@@ -94,9 +94,9 @@ DYNRT_API void dynrt_host_begin(const char *site, const Tensor *name,
   }
 }
 
-DYNRT_API void dynrt_host_pass(const char *site, PendingCall *call,
-                               int64_t index, Passing passing,
-                               const Tensor *tensor) {
+void dyntensor::dynrt_host_pass(const char *site, PendingCall *call,
+                                int64_t index, Passing passing,
+                                const Tensor *tensor) {
   Slot &slot = call->slots[index];
   slot.tensor = share(*tensor);
   if (passing == Passing::Buffer) {
@@ -107,7 +107,7 @@ DYNRT_API void dynrt_host_pass(const char *site, PendingCall *call,
   call->values[index] = describe(passing, slot.tensor);
 }
 
-DYNRT_API void dynrt_host_call(const char *site, PendingCall *call) {
+void dyntensor::dynrt_host_call(const char *site, PendingCall *call) {
   const Host &host = Context::getCurrent().getHost();
   auto reject = [&](const char *reason) {
     fail(site, "the function '" + std::string(call->name) + "' " + reason);
@@ -123,9 +123,9 @@ DYNRT_API void dynrt_host_call(const char *site, PendingCall *call) {
 }
 
 /// Returns an argument as the host has left it, and whether that differs.
-DYNRT_API void dynrt_host_written(const char *, PendingCall *call,
-                                  int64_t index, Tensor *result,
-                                  int64_t *differs) {
+void dyntensor::dynrt_host_written(const char *, PendingCall *call,
+                                   int64_t index, Tensor *result,
+                                   int64_t *differs) {
   const auto &[tensor, original] = call->slots[index];
   *result = share(tensor);
   *differs =
@@ -133,12 +133,12 @@ DYNRT_API void dynrt_host_written(const char *, PendingCall *call,
                   original.as<char>());
 }
 
-DYNRT_API void dynrt_host_result(const char *, PendingCall *call, int64_t index,
-                                 Tensor *result) {
+void dyntensor::dynrt_host_result(const char *, PendingCall *call,
+                                  int64_t index, Tensor *result) {
   *result = share(call->slots[call->argumentCount + index].tensor);
 }
 
-DYNRT_API void dynrt_host_end(const char *, PendingCall *call) {
+void dyntensor::dynrt_host_end(const char *, PendingCall *call) {
   Context &context = Context::getCurrent();
   for (int64_t index = 0; index < call->getSlotCount(); ++index) {
     context.release(call->slots[index].tensor.buffer);

@@ -71,7 +71,7 @@ struct Group {
 class Selection {
 public:
   Selection(const char *site, int64_t maxBoxes, int64_t maxLabels)
-      : slotCount(2 * maxLabels + 1), slots(site, slotCount),
+      : site(site), slotCount(2 * maxLabels + 1), slots(site, slotCount),
         groups(site, maxBoxes / Group::kLanes + maxLabels) {}
 
   void clear() {
@@ -83,6 +83,7 @@ public:
   bool tryAdd(const Box &box, int64_t label, float threshold) {
     Group **link = &findList(label);
     for (; *link; link = &(*link)->next) {
+      context.spend(site, Group::kLanes);
       if ((*link)->suppresses(box, threshold))
         return false;
       if ((*link)->count < Group::kLanes)
@@ -102,12 +103,15 @@ private:
 
   Group *&findList(int64_t label) {
     auto place = static_cast<int64_t>(static_cast<uint64_t>(label) % slotCount);
-    while (slots[place].first && slots[place].label != label)
-      place = (place + 1) % slotCount;
+    for (; slots[place].first && slots[place].label != label;
+         place = (place + 1) % slotCount)
+      context.spend(site, 1);
     slots[place].label = label;
     return slots[place].first;
   }
 
+  Context &context = Context::getCurrent();
+  const char *site;
   int64_t slotCount;
   Scratch<Slot> slots;
   Scratch<Group> groups;
@@ -117,7 +121,7 @@ private:
 
 /// Sorts the scores that pass into `ranked`, which has room for twice `count`,
 /// and returns their number.
-static int64_t rankScores(const float *scores, int64_t count,
+static int64_t rankScores(Context &context, const float *scores, int64_t count,
                           std::optional<float> threshold, Ranked *ranked) {
   Ranked *end = ranked;
   for (int64_t index = 0; index < count; ++index) {
@@ -129,16 +133,16 @@ static int64_t rankScores(const float *scores, int64_t count,
   }
   // Scores often come straight from a top-k.
   if (!std::is_sorted(ranked, end))
-    sortBest(ranked, end - ranked, end - ranked, end);
+    sortBest(context, ranked, end - ranked, end - ranked, end);
   return end - ranked;
 }
 
-DYNRT_API void dynrt_nms(const char *site, const Tensor *boxes,
-                         const Tensor *scores, int64_t limit,
-                         float iouThreshold, int64_t hasScoreThreshold,
-                         float scoreThreshold, int64_t hasLabels,
-                         const Tensor *labels, int64_t centered,
-                         Tensor *result) {
+void dyntensor::dynrt_nms(const char *site, const Tensor *boxes,
+                          const Tensor *scores, int64_t limit,
+                          float iouThreshold, int64_t hasScoreThreshold,
+                          float scoreThreshold, int64_t hasLabels,
+                          const Tensor *labels, int64_t centered,
+                          Tensor *result) {
   if (!(iouThreshold >= 0 && iouThreshold <= 1))
     fail(site, "the IoU threshold is " + std::to_string(iouThreshold) +
                    ", but must lie between 0 and 1");
@@ -147,6 +151,7 @@ DYNRT_API void dynrt_nms(const char *site, const Tensor *boxes,
   limit = std::clamp<int64_t>(limit, 0, count);
   int64_t lines = limit ? scores->count(0, 2) : 0;
 
+  Context &context = Context::getCurrent();
   using Row = std::array<int64_t, 3>;
   Scratch<Row> rows(site, lines * limit);
   Scratch<Ranked> ranked(site, 2 * count);
@@ -155,9 +160,11 @@ DYNRT_API void dynrt_nms(const char *site, const Tensor *boxes,
   for (int64_t line = 0; line < lines; ++line) {
     int64_t batch = line / classes;
     int64_t candidates = rankScores(
-        scores->as<float>() + line * count, count,
+        context, scores->as<float>() + line * count, count,
         hasScoreThreshold ? std::optional(scoreThreshold) : std::nullopt,
         ranked.data());
+    // A sort that was stopped has left a wrong order, and the poll then fails.
+    context.spend(site, count * kWorkPerRanked);
     selection.clear();
     int64_t lastRow = rowCount + limit;
     for (int64_t place = 0; place < candidates && rowCount < lastRow; ++place) {
@@ -171,6 +178,6 @@ DYNRT_API void dynrt_nms(const char *site, const Tensor *boxes,
   }
   result->shape[0] = rowCount;
   result->shape[1] = 3;
-  Context::getCurrent().allocate(site, *result);
+  context.allocate(site, *result);
   std::copy_n(rows.data(), rowCount, result->as<Row>());
 }

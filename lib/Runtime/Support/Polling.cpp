@@ -36,15 +36,29 @@ static StackReserve findStackReserve() {
           true};
 }
 
-DYNRT_API void dynrt_poll(const char *site) {
-  const Host &host = Context::getCurrent().getHost();
-  if (const char *reason =
-          host.shouldStop ? host.shouldStop(host.state) : nullptr)
-    fail(site, reason);
+bool Context::isStopping() noexcept {
+  if (stopReason.load(std::memory_order_relaxed))
+    return true;
+  if (!host.shouldStop || std::this_thread::get_id() != caller)
+    return false;
+  const char *reason = host.shouldStop(host.state);
+  if (reason)
+    stopReason.store(reason, std::memory_order_relaxed);
+  return reason != nullptr;
+}
+
+void Context::poll(const char *site) {
+  unpolledWork = 0;
+  if (isStopping())
+    fail(site, stopReason.load(std::memory_order_relaxed));
+}
+
+void dyntensor::dynrt_poll(const char *site) {
+  Context::getCurrent().poll(site);
 }
 
 /// Precedes each call of a function.
-DYNRT_API void dynrt_enter(const char *site) {
+void dyntensor::dynrt_enter(const char *site) {
   static thread_local StackReserve reserve;
   if (!reserve.isKnown)
     reserve = findStackReserve();

@@ -18,12 +18,12 @@ static int64_t getNanoseconds() {
       .count();
 }
 
-DYNRT_API void dynrt_profile_begin(const char *, int64_t *begin) {
+void dyntensor::dynrt_profile_begin(const char *, int64_t *begin) {
   *begin = getNanoseconds();
 }
 
-DYNRT_API void dynrt_profile_end(const char *site, int64_t begin, int64_t flops,
-                                 int64_t bytes) {
+void dyntensor::dynrt_profile_end(const char *site, int64_t begin,
+                                  int64_t flops, int64_t bytes) {
   ProfileEvent event{site, begin, getNanoseconds(), flops, bytes};
   const Host &host = Context::getCurrent().getHost();
   if (host.recordEvent)

@@ -8,19 +8,24 @@
 
 #include "Context.h"
 
-#include <atomic>
 #include <chrono>
 #include <random>
 
+using namespace dyntensor;
+
 /// Returns a different key on each call. For seeds of 0 or more, the sequence
 /// is the same each time that the model is loaded.
-DYNRT_API uint64_t dynrt_random_key(int64_t seed) {
-  static std::atomic<uint32_t> draws;
-  uint32_t draw = draws.fetch_add(1, std::memory_order_relaxed);
-  // Unlike stored entropy, the clock also differs between forked processes.
+uint64_t dyntensor::dynrt_random_key(int64_t seed) {
+  static ModelState libraryState;
+  ModelState *own = Context::getCurrent().getModelState();
+  ModelState &state = own ? *own : libraryState;
+  uint32_t draw = state.draws.fetch_add(1, std::memory_order_relaxed);
+  // Unlike stored entropy, the clock also differs between forked processes. The
+  // address tells apart models that draw within one of its ticks.
   uint64_t entropy =
       seed >= 0 ? seed
-                : std::chrono::system_clock::now().time_since_epoch().count();
+                : std::chrono::system_clock::now().time_since_epoch().count() ^
+                      reinterpret_cast<uintptr_t>(&state) << 16;
   std::seed_seq mixer = {draw, static_cast<uint32_t>(entropy),
                          static_cast<uint32_t>(entropy >> 32)};
   uint32_t halves[2];

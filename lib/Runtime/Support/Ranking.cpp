@@ -17,14 +17,17 @@ using namespace dyntensor;
 
 /// Up to this many elements are quicker to compare.
 static constexpr int64_t kFewElements = 16;
+static constexpr int64_t kElementsWorthAPoll = 4096;
 static constexpr int kMaxDigitBits = 10;
 
 static int getBitWidth(uint64_t value) { return 64 - __builtin_clzll(value); }
 
-void dyntensor::sortBest(Ranked *elements, int64_t count, int64_t k,
-                         Ranked *spare) {
+void dyntensor::sortBest(Context &context, Ranked *elements, int64_t count,
+                         int64_t k, Ranked *spare) {
   if (count <= kFewElements)
     return std::sort(elements, elements + count);
+  if (count >= kElementsWorthAPoll && context.isStopping())
+    return;
   uint64_t best = 0;
   uint64_t worst = UINT64_MAX;
   for (int64_t index = 0; index < count; ++index) {
@@ -54,7 +57,7 @@ void dyntensor::sortBest(Ranked *elements, int64_t count, int64_t k,
   int64_t begin = 0;
   for (size_t bucket = 0; begin < k; begin = bounds[bucket++])
     if (int64_t size = bounds[bucket] - begin; size > 1)
-      sortBest(spare + begin, size, std::min(k - begin, size),
+      sortBest(context, spare + begin, size, std::min(k - begin, size),
                elements + begin);
   std::copy_n(spare, k, elements);
 }

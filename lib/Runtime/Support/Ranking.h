@@ -23,9 +23,14 @@ struct Ranked {
   }
 };
 
+/// The scalar operations that sorting costs per element.
+constexpr int64_t kWorkPerRanked = 128;
+
 /// Leaves the `k` best of `count` elements at the front, sorted. Overwrites the
-/// others, and `count` elements of `spare`.
-void sortBest(Ranked *elements, int64_t count, int64_t k, Ranked *spare);
+/// others, and `count` elements of `spare`. Gives up, leaving any of them at
+/// the front, if the call is to end, so its caller must then poll.
+void sortBest(Context &context, Ranked *elements, int64_t count, int64_t k,
+              Ranked *spare);
 
 /// Keys for the bits of a float: the zeros are equal, and NaN is the largest.
 template <typename BitsT, BitsT Infinity>

@@ -32,11 +32,12 @@ static void scanRows(const T *source, T *target, int64_t size, int64_t length,
       target[index] = combine(target[index - step], source[index - lag]);
 }
 
-DYNRT_API void dynrt_scan(const char *site, const Tensor *input,
-                          Combiner combiner, int64_t axis, int64_t exclusive,
-                          int64_t reverse, Tensor *result) {
+void dyntensor::dynrt_scan(const char *site, const Tensor *input,
+                           Combiner combiner, int64_t axis, int64_t exclusive,
+                           int64_t reverse, Tensor *result) {
   std::copy_n(input->shape, input->rank, result->shape);
-  Context::getCurrent().allocate(site, *result);
+  Context &context = Context::getCurrent();
+  context.allocate(site, *result);
   int64_t count = input->count();
   int64_t size = input->shape[axis];
   int64_t length = input->count(axis + 1, input->rank);
@@ -46,6 +47,7 @@ DYNRT_API void dynrt_scan(const char *site, const Tensor *input,
       int64_t first = block + (reverse ? (size - 1) * length : 0);
       scanRows(input->as<T>() + first, result->as<T>() + first, size, length,
                reverse ? -length : length, exclusive, identity, combine);
+      context.spend(site, size * length);
     }
   });
 }

@@ -30,8 +30,8 @@ static void forEachTrue(const uint8_t *mask, int64_t count, Visit visit) {
       visit(position);
 }
 
-DYNRT_API void dynrt_nonzero(const char *site, const Tensor *mask,
-                             Tensor *result) {
+void dyntensor::dynrt_nonzero(const char *site, const Tensor *mask,
+                              Tensor *result) {
   const auto *bytes = mask->as<uint8_t>();
   int64_t size = mask->count();
   int64_t count = 0;
@@ -43,6 +43,7 @@ DYNRT_API void dynrt_nonzero(const char *site, const Tensor *mask,
       partial += bytes[index] & 1;
     count += partial;
   }
+  Context::getCurrent().spend(site, size);
   result->shape[0] = mask->rank;
   result->shape[1] = count;
   Context::getCurrent().allocate(site, *result);
@@ -60,9 +61,10 @@ DYNRT_API void dynrt_nonzero(const char *site, const Tensor *mask,
 }
 
 /// Looks for an integer that is not `inside`, or not outside, `[min, max]`.
-DYNRT_API void dynrt_find_offender(const char *, const Tensor *tensor,
-                                   int64_t min, int64_t max, int64_t inside,
-                                   int64_t *found, int64_t *offender) {
+void dyntensor::dynrt_find_offender(const char *site, const Tensor *tensor,
+                                    int64_t min, int64_t max, int64_t inside,
+                                    int64_t *found, int64_t *offender) {
+  Context::getCurrent().spend(site, tensor->count());
   auto search = [&](auto zero) {
     const auto *begin = tensor->as<decltype(zero)>();
     const auto *end = begin + tensor->count();

@@ -14,9 +14,9 @@
 
 using namespace dyntensor;
 
-/// The scalar operations that an element and a result cost.
+/// The scalar operations that it costs to look at an element.
 static constexpr int64_t kWorkPerElement = 4;
-static constexpr int64_t kWorkPerResult = 128;
+static constexpr int64_t kWorkWorthAPoll = int64_t(1) << 16;
 
 namespace {
 /// The elements along the axis at one position of the other axes.
@@ -52,13 +52,14 @@ struct Line {
   /// Leaves the `k` best, sorted, at the front of `best`, which has room for
   /// twice `capacity`. Whenever `capacity` are collected, the k-th of them
   /// becomes the bar for the rest.
-  void select(int64_t k, Ranked *best, int64_t capacity) const {
+  void select(Context &context, int64_t k, Ranked *best,
+              int64_t capacity) const {
     int64_t count = capacity;
     for (int64_t index = 0; index < count; ++index)
       best[index] = {getKey(index), index};
     int64_t index = count;
     do {
-      sortBest(best, count, k, best + capacity);
+      sortBest(context, best, count, k, best + capacity);
       Ranked bar = best[k - 1];
       for (count = k; index < size && count < capacity;) {
         index = skipWorse(index, bar.index);
@@ -69,7 +70,7 @@ struct Line {
           count += best[count].key > bar.key;
         }
       }
-    } while (count > k);
+    } while (count > k && !(size >= kWorkWorthAPoll && context.isStopping()));
   }
 
   static constexpr int kBlock = 32;
@@ -82,17 +83,18 @@ struct Line {
 } // namespace
 
 /// A result that is not wanted gets its shape, but no elements.
-DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
-                          int64_t axis, int64_t smallest, int64_t wantsValues,
-                          int64_t wantsIndices, Tensor *values,
-                          Tensor *indices) {
+void dyntensor::dynrt_topk(const char *site, const Tensor *input, int64_t k,
+                           int64_t axis, int64_t smallest, int64_t wantsValues,
+                           int64_t wantsIndices, Tensor *values,
+                           Tensor *indices) {
+  Context &context = Context::getCurrent();
   for (Tensor *result : {values, indices}) {
     std::copy_n(input->shape, input->rank, result->shape);
     result->shape[axis] = k;
     result->buffer = nullptr;
     result->data = nullptr;
     if (result == values ? wantsValues : wantsIndices)
-      Context::getCurrent().allocate(site, *result);
+      context.allocate(site, *result);
   }
   if (values->count() == 0)
     return;
@@ -101,7 +103,7 @@ DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
   int64_t stride = input->count(axis + 1, input->rank);
   int64_t lines = input->count(0, axis) * stride;
   int64_t capacity = std::min(size, 2 * k + 64);
-  int64_t shares = std::min(Context::getCurrent().getHost().threads, lines);
+  int64_t shares = std::min(context.getHost().threads, lines);
   Scratch<Ranked> scratch(site, shares * 2 * capacity);
   withOrder(input->elementType, [&](auto order) {
     using Bits = typename decltype(order)::Bits;
@@ -111,7 +113,7 @@ DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
       Line<decltype(order)> line{input->as<Bits>() + outer * size * stride +
                                      inner,
                                  size, stride, smallest != 0};
-      line.select(k, best, capacity);
+      line.select(context, k, best, capacity);
       for (int64_t place = 0; place < k; ++place) {
         int64_t index = best[place].index;
         int64_t target = (outer * k + place) * stride + inner;
@@ -125,11 +127,19 @@ DYNRT_API void dynrt_topk(const char *site, const Tensor *input, int64_t k,
           indices->as<int64_t>()[target] = index;
       }
     };
-    int64_t work = lines * (size * kWorkPerElement + k * kWorkPerResult);
-    runShares(shares, work, [&](int64_t share) {
+    int64_t lineWork = size * kWorkPerElement + k * kWorkPerRanked;
+    runShares(site, shares, lines * lineWork, [&](int64_t share) {
+      int64_t unpolled = 0;
       for (int64_t number = lines * share / shares;
-           number < lines * (share + 1) / shares; ++number)
+           number < lines * (share + 1) / shares; ++number) {
         selectLine(number, &scratch[share * 2 * capacity]);
+        if ((unpolled += lineWork) < kWorkWorthAPoll)
+          continue;
+        if (context.isStopping())
+          return;
+        unpolled = 0;
+      }
     });
   });
+  context.poll(site);
 }

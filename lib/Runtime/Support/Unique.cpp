@@ -22,9 +22,10 @@ struct Run {
 };
 } // namespace
 
-DYNRT_API void dynrt_unique(const char *site, const Tensor *input,
-                            int64_t sorted, Tensor *firsts, Tensor *inverse,
-                            Tensor *counts) {
+void dyntensor::dynrt_unique(const char *site, const Tensor *input,
+                             int64_t sorted, Tensor *firsts, Tensor *inverse,
+                             Tensor *counts) {
+  Context &context = Context::getCurrent();
   int64_t size = input->shape[0];
   int64_t length = input->count(1, input->rank);
   Scratch<uint64_t> keys(site, size * length);
@@ -34,6 +35,7 @@ DYNRT_API void dynrt_unique(const char *site, const Tensor *input,
   });
   // Returns a negative number if row `lhs` comes first, and 0 for equal rows.
   auto compare = [&](int64_t lhs, int64_t rhs) {
+    context.spend(site, 1 + length);
     const uint64_t *row = keys.data() + lhs * length;
     auto [left, right] =
         std::mismatch(row, row + length, keys.data() + rhs * length);
@@ -58,15 +60,18 @@ DYNRT_API void dynrt_unique(const char *site, const Tensor *input,
     begin = next;
   }
   if (!sorted)
-    std::sort(runs.data(), runs.data() + count,
-              [](Run lhs, Run rhs) { return *lhs.begin < *rhs.begin; });
+    std::sort(runs.data(), runs.data() + count, [&](Run lhs, Run rhs) {
+      context.spend(site, 1);
+      return *lhs.begin < *rhs.begin;
+    });
 
   for (Tensor *result : {firsts, inverse, counts}) {
     result->shape[0] = result == inverse ? size : count;
-    Context::getCurrent().allocate(site, *result);
+    context.allocate(site, *result);
   }
   for (int64_t place = 0; place < count; ++place) {
     Run run = runs[place];
+    context.spend(site, run.end - run.begin);
     firsts->as<int64_t>()[place] = *run.begin;
     counts->as<int64_t>()[place] = run.end - run.begin;
     for (const int64_t *row = run.begin; row != run.end; ++row)

@@ -46,7 +46,7 @@ static void carryScalar(tensor::FromElementsOp next) {
   if (llvm::all_of(carriers, [&](Value carrier) {
         return carrier.getType() == next.getType();
       }))
-    convertCarriers(loop, carriers, unwrap, wrap);
+    convertCarriers(carriers, unwrap, wrap);
 }
 
 namespace {

@@ -62,20 +62,24 @@ SetVector<Value> dyn::getCarriers(Operation *loop, Value value) {
 }
 
 void dyn::convertCarriers(
-    Operation *loop, const SetVector<Value> &carriers,
+    const SetVector<Value> &carriers,
     function_ref<Value(OpBuilder &, Value)> send,
     function_ref<Operation *(OpBuilder &, Value)> receive) {
-  OpBuilder builder(loop);
+  SetVector<Operation *> senders;
   for (Value carrier : carriers) {
+    Operation *owner = isa<OpResult>(carrier)
+                           ? carrier.getDefiningOp()
+                           : carrier.getParentBlock()->getParentOp();
+    senders.insert(owner);
+    for (Region &region : owner->getRegions())
+      senders.insert(region.front().getTerminator());
+    OpBuilder builder(owner);
     builder.setInsertionPointAfterValue(carrier);
     Operation *restored = receive(builder, carrier);
     carrier.replaceAllUsesExcept(restored->getResult(0), restored);
   }
-  SmallVector<Operation *> senders = {loop};
-  for (Region &region : loop->getRegions())
-    senders.push_back(region.front().getTerminator());
   for (Operation *sender : senders) {
-    builder.setInsertionPoint(sender);
+    OpBuilder builder(sender);
     for (OpOperand &use : sender->getOpOperands())
       if (llvm::any_of(getReceivers(use), [&](Value receiver) {
             return carriers.contains(receiver);

@@ -21,10 +21,10 @@ SmallVector<Value, 2> getReceivers(OpOperand &use);
 /// to.
 SetVector<Value> getCarriers(Operation *loop, Value value);
 
-/// Changes the form in which `loop` holds its `carriers`. `send` converts a
-/// value that is passed to one. `receive` gives a carrier its new type, and
-/// builds the op that converts it back.
-void convertCarriers(Operation *loop, const SetVector<Value> &carriers,
+/// Changes the form in which loops and branches hold `carriers`. `send`
+/// converts a value that is passed to one. `receive` gives a carrier its new
+/// type, and builds the op that converts it back.
+void convertCarriers(const SetVector<Value> &carriers,
                      function_ref<Value(OpBuilder &, Value)> send,
                      function_ref<Operation *(OpBuilder &, Value)> receive);
 

@@ -11,6 +11,8 @@
 #include "DynTensor/Transforms/Passes.h"
 #include "Flow.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace mlir::dyn {
@@ -66,34 +68,97 @@ static void replaceByExtensions(ConcatOp concat, ArrayRef<int64_t> order) {
   concat.erase();
 }
 
-static void growInPlace(ConcatOp concat) {
-  Operation *loop = concat->getParentOp();
-  auto axis = static_cast<int64_t>(concat.getAxis());
-  if (!isa<scf::ForOp, scf::WhileOp>(loop) || concat.getInputs().size() < 2 ||
-      !concat.getType().isDynamicDim(axis))
-    return;
-  SetVector<Value> carriers = getCarriers(loop, concat);
-  if (!carriers.contains(concat.getInputs().front()) ||
-      !llvm::all_of(carriers, [](Value carrier) {
-        return isa<RankedTensorType>(carrier.getType());
-      }))
-    return;
+namespace {
+/// Where a tensor goes within a nest of loops, unchanged but for appended rows.
+struct Lineage {
+  /// Follows the result of `start`, through the concats that `passes` accepts.
+  Lineage(Operation *nest, ConcatOp start,
+          function_ref<bool(ConcatOp)> passes) {
+    values.insert(start);
+    // Visiting a value may add more.
+    size_t next = 0;
+    while (next < values.size())
+      for (OpOperand &use : values[next++].getUses())
+        if (nest->isAncestor(use.getOwner()))
+          follow(use, passes);
+  }
 
+  void follow(OpOperand &use, function_ref<bool(ConcatOp)> passes) {
+    Operation *user = use.getOwner();
+    if (auto concat = dyn_cast<ConcatOp>(user)) {
+      if (use.getOperandNumber() == 0 && passes(concat)) {
+        concats.insert(concat);
+        values.insert(concat);
+      }
+      return;
+    }
+    if (auto cast = dyn_cast<tensor::CastOp>(user)) {
+      if (cast.getType().hasRank() && skipWideningCasts(cast) != cast)
+        values.insert(cast);
+      return;
+    }
+    // Such a select mixes elements, rather than passing a tensor on.
+    if (auto select = dyn_cast<arith::SelectOp>(user);
+        select && isa<TensorType>(select.getCondition().getType()))
+      return;
+    SmallVector<Value, 2> receivers = getReceivers(use);
+    carriers.insert_range(receivers);
+    values.insert_range(receivers);
+  }
+
+  SetVector<Value> values;
+  /// The values that are arguments or results of loops and branches.
+  SetVector<Value> carriers;
+  SetVector<ConcatOp> concats;
+};
+} // namespace
+
+static Operation *getOutermostLoop(Operation *op) {
+  Operation *outermost = nullptr;
+  while ((op = op->getParentOp()))
+    if (isa<scf::ForOp, scf::WhileOp>(op))
+      outermost = op;
+  return outermost;
+}
+
+/// Returns the lineage of `concat` if a later step appends to its result, with
+/// only those concats of which that is true too.
+static std::optional<Lineage> findGrowth(ConcatOp concat) {
+  Operation *nest = getOutermostLoop(concat);
+  auto appends = [axis = concat.getAxis()](ConcatOp other) {
+    return other.getAxis() == axis && other.getInputs().size() > 1 &&
+           other.getType().isDynamicDim(static_cast<unsigned>(axis));
+  };
+  // Any other append would take the room that the growing tensor needs next.
+  auto grows = [&](ConcatOp other) {
+    return appends(other) &&
+           Lineage(nest, other, appends).concats.contains(other);
+  };
+  if (!nest || !grows(concat))
+    return std::nullopt;
+  return Lineage(nest, concat, grows);
+}
+
+static void growInPlace(const Lineage &lineage) {
+  ConcatOp first = lineage.concats.front();
+  Location loc = first.getLoc();
+  auto axis = static_cast<int64_t>(first.getAxis());
   SmallVector<int64_t> order =
-      computePermutationVector(concat.getType().getRank(), axis, 0);
+      computePermutationVector(first.getType().getRank(), axis, 0);
   if (axis > 0)
     convertCarriers(
-        loop, carriers,
+        lineage.carriers,
         [&](OpBuilder &builder, Value sent) {
           return transpose(builder, sent, order);
         },
         [&](OpBuilder &builder, Value carrier) {
           Type type = carrier.getType();
           carrier.setType(permute(type, order));
-          return TransposeOp::create(builder, loop->getLoc(), type, carrier,
+          return TransposeOp::create(builder, loc, type, carrier,
                                      invertPermutationVector(order));
         });
-  replaceByExtensions(concat, order);
+  for (ConcatOp concat : lineage.concats)
+    replaceByExtensions(concat, order);
 }
 
 namespace {
@@ -101,7 +166,15 @@ struct GrowInPlacePass final : dyn::impl::GrowInPlacePassBase<GrowInPlacePass> {
   void runOnOperation() override {
     SmallVector<ConcatOp> concats;
     getOperation()->walk([&](ConcatOp concat) { concats.push_back(concat); });
-    llvm::for_each(concats, growInPlace);
+    DenseSet<Operation *> replaced;
+    for (ConcatOp concat : concats) {
+      if (replaced.contains(concat))
+        continue;
+      if (std::optional<Lineage> lineage = findGrowth(concat)) {
+        replaced.insert_range(lineage->concats);
+        growInPlace(*lineage);
+      }
+    }
   }
 };
 } // namespace

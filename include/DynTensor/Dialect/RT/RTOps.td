@@ -50,7 +50,8 @@ def RT_CallOp : RT_Op<"call"> {
   let description = [{
     Calls `dynrt_<callee>` with a description of the op's location, the operands
     and a pointer to each result. Tensors are passed by pointer, other values as
-    they are. The first `consumed` operands hand over their reference.
+    they are. The first `consumed` operands hand over their reference. All of
+    this must agree with the callee's row in `Runtime/Functions.def`.
 
     ```mlir
     %0 = dynrt.call "nonzero"(%mask) : (tensor<?xi1>) -> tensor<1x?xi64>
@@ -63,6 +64,7 @@ def RT_CallOp : RT_Op<"call"> {
     $callee `(` $arguments `)` attr-dict
     `:` functional-type($arguments, $results)
   }];
+  let hasVerifier = 1;
 }
 
 def RT_ViewOp : RT_Op<"view", [NoMemoryEffect,
