@@ -3,6 +3,7 @@ dyn_library(DynConversion USES_DYN_OPS
   DynToLinalg/Arrays.cpp
   DynToLinalg/Contractions.cpp
   DynToLinalg/DynToLinalg.cpp
+  DynToLinalg/IntegerMeans.cpp
   DynToLinalg/Layout.cpp
   DynToLinalg/Lowering.cpp
   DynToLinalg/Resize.cpp

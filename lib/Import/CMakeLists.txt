@@ -18,6 +18,10 @@ add_custom_command(
   OUTPUT Schemas.inc
   COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/Model/generate_schemas.py Schemas.inc
   DEPENDS Model/generate_schemas.py ${CMAKE_CURRENT_BINARY_DIR}/onnx.proto)
+add_custom_command(
+  OUTPUT Codebooks.inc
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/Ops/generate_codebooks.py Codebooks.inc
+  DEPENDS Ops/generate_codebooks.py ${CMAKE_CURRENT_BINARY_DIR}/onnx.proto)
 
 add_library(DynONNXSchema STATIC ${CMAKE_CURRENT_BINARY_DIR}/onnx.pb.cc)
 target_include_directories(DynONNXSchema SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
@@ -26,6 +30,7 @@ set_target_properties(DynONNXSchema PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 dyn_library(DynImport USES_DYN_OPS
   GraphImporter.cpp
+  HalfFloats.cpp
   ImportONNX.cpp
   MainGraph.cpp
   Node.cpp
@@ -42,6 +47,7 @@ dyn_library(DynImport USES_DYN_OPS
   Model/Schemas.cpp
   Model/SortNodes.cpp
   Model/SparseTensors.cpp
+  Model/UnusedValues.cpp
   Ops/Activation.cpp
   Ops/Attention.cpp
   Ops/ControlFlow.cpp
@@ -50,6 +56,7 @@ dyn_library(DynImport USES_DYN_OPS
   Ops/Einsum.cpp
   Ops/Elementwise.cpp
   Ops/Formulas.cpp
+  Ops/GGUF.cpp
   Ops/Grids.cpp
   Ops/Indexing.cpp
   Ops/Layout.cpp
@@ -57,6 +64,7 @@ dyn_library(DynImport USES_DYN_OPS
   Ops/Loops.cpp
   Ops/Loss.cpp
   Ops/Normalization.cpp
+  Ops/Packing.cpp
   Ops/Quantization.cpp
   Ops/Random.cpp
   Ops/Recurrent.cpp
@@ -66,7 +74,9 @@ dyn_library(DynImport USES_DYN_OPS
   Ops/Sequence.cpp
   Ops/Signal.cpp
   Ops/Slicing.cpp
+  Ops/Stateful.cpp
   Ops/Text.cpp
   Ops/Window.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/Codebooks.inc
   ${CMAKE_CURRENT_BINARY_DIR}/Schemas.inc
   LINKS DynDialect DynONNXSchema)

@@ -8,6 +8,7 @@
 
 #include "DynTensor/Import/ImportONNX.h"
 
+#include "HalfFloats.h"
 #include "MainGraph.h"
 #include "Model/Model.h"
 #include "OpRegistry.h"
@@ -74,6 +75,7 @@ static void importModel(ModuleOp module, llvm::MemoryBufferRef file) {
   inlineFunctions(modelLoc, model);
   checkOps(modelLoc, model);
   proto::GraphProto &graph = *model.mutable_graph();
+  removeUnusedValues(graph);
   SmallVector<std::string> externalFiles =
       resolveExternalData(modelLoc, file.getBufferIdentifier(), graph);
   densifyTensors(modelLoc, graph);
@@ -91,6 +93,8 @@ static void cleanUp(ModuleOp module) {
   module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (isOpTriviallyDead(op))
       op->erase();
+    else
+      commitRounding(op);
   });
   IRRewriter rewriter(module.getContext());
   DominanceInfo dominance(module);

@@ -59,8 +59,10 @@ func::FuncOp onnx::importMainGraph(TensorBuilder builder,
   SmallVector<Value> results;
   SmallVector<DictionaryAttr> resultAttrs;
   for (auto [output, value] : llvm::zip_equal(graph.output(), outputs)) {
-    results.append(getStorage(value));
-    describe(builder, output.name(), ValueType::of(value), resultAttrs);
+    ValueType type = ValueType::of(value);
+    type = type.storedAs(type.getNominalType());
+    results.append(type.store(builder, value));
+    describe(builder, output.name(), type, resultAttrs);
   }
   func::ReturnOp::create(builder, results);
   function.setFunctionType(

@@ -24,11 +24,13 @@ const OpRegistry &OpRegistry::get() {
     registerCreationOps(all);
     registerEinsumOps(all);
     registerElementwiseOps(all);
+    registerGGUFOps(all);
     registerIndexingOps(all);
     registerLayoutOps(all);
     registerLinearOps(all);
     registerLossOps(all);
     registerNormalizationOps(all);
+    registerPackingOps(all);
     registerQuantizationOps(all);
     registerRandomOps(all);
     registerRecurrentOps(all);
@@ -38,6 +40,7 @@ const OpRegistry &OpRegistry::get() {
     registerSequenceOps(all);
     registerSignalOps(all);
     registerSlicingOps(all);
+    registerStatefulOps(all);
     registerTextOps(all);
     registerWindowOps(all);
     return all;

@@ -15,7 +15,7 @@
 namespace mlir::dyn::onnx {
 
 constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 26;
+constexpr int64_t kNewestOpset = 29;
 
 class OpRegistry {
 public:
@@ -52,11 +52,13 @@ void registerControlFlowOps(OpRegistry &registry);
 void registerCreationOps(OpRegistry &registry);
 void registerEinsumOps(OpRegistry &registry);
 void registerElementwiseOps(OpRegistry &registry);
+void registerGGUFOps(OpRegistry &registry);
 void registerIndexingOps(OpRegistry &registry);
 void registerLayoutOps(OpRegistry &registry);
 void registerLinearOps(OpRegistry &registry);
 void registerLossOps(OpRegistry &registry);
 void registerNormalizationOps(OpRegistry &registry);
+void registerPackingOps(OpRegistry &registry);
 void registerQuantizationOps(OpRegistry &registry);
 void registerRandomOps(OpRegistry &registry);
 void registerRecurrentOps(OpRegistry &registry);
@@ -66,6 +68,7 @@ void registerSelectionOps(OpRegistry &registry);
 void registerSequenceOps(OpRegistry &registry);
 void registerSignalOps(OpRegistry &registry);
 void registerSlicingOps(OpRegistry &registry);
+void registerStatefulOps(OpRegistry &registry);
 void registerTextOps(OpRegistry &registry);
 void registerWindowOps(OpRegistry &registry);
 

@@ -104,7 +104,8 @@ Value Node::specializeRank(size_t position) {
       tensor::RankOp::create(*this, box), ranks,
       "input " + Twine(position) + " has rank {}, but a rank that the model " +
           "does not declare may be at most " + Twine(kMaxOpenRank));
-  Value ranked = castTo(*this, getLoc(), box, type.getAlternative(rank));
+  Value ranked = type.loadDerived(
+      *this, castTo(*this, getLoc(), box, type.getAlternative(rank)));
 
   llvm::replace(inputs, Value(input), ranked);
   return ranked;

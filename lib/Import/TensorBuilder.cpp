@@ -10,6 +10,7 @@
 
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "DynTensor/Runtime/ABI.h"
+#include "HalfFloats.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -41,7 +42,30 @@ SmallVector<Value> TensorBuilder::finish(Operation *op) {
                         ", ") +
              " (" + error + ")");
   }
+  return needsWidening(op) ? widenAndFold(op) : fold(op);
+}
 
+SmallVector<Value> TensorBuilder::widenAndFold(Operation *op) {
+  {
+    InsertionGuard guard(*this);
+    setInsertionPoint(op);
+    for (OpOperand &operand : op->getOpOperands())
+      if (isHalf(getElementTypeOrSelf(operand.get())))
+        operand.set(convert(operand.get(), getF32Type()));
+  }
+  SmallVector<Type> elementTypes;
+  for (Value result : op->getResults()) {
+    elementTypes.push_back(getElementTypeOrSelf(result));
+    result.setType(
+        getTensorType(result).clone(getComputeType(elementTypes.back())));
+  }
+  SmallVector<Value> results = fold(op);
+  for (auto [result, elementType] : llvm::zip_equal(results, elementTypes))
+    result = convert(result, elementType);
+  return results;
+}
+
+SmallVector<Value> TensorBuilder::fold(Operation *op) {
   SmallVector<Value> folded;
   if (failed(tryFold(op, folded)) || folded.empty()) {
     Value scalarized = scalarize(*this, op);
@@ -57,7 +81,22 @@ Value TensorBuilder::constant(DenseElementsAttr elements) {
   return ConstantOp::create(*this, elements.getType(), elements);
 }
 
+Value TensorBuilder::convert(Value tensor, Type elementType) {
+  if (getElementTypeOrSelf(tensor) == elementType)
+    return tensor;
+  if (isHalf(elementType))
+    return deferRounding(*this, roundTo(tensor, getF32Type()), elementType);
+  return roundTo(tensor, elementType);
+}
+
+Value TensorBuilder::roundTo(Value tensor, Type elementType) {
+  return makeOf<CastOp>(elementType, getUnrounded(tensor));
+}
+
 Value TensorBuilder::scalar(Type elementType, double value) {
+  if (isHalf(elementType) &&
+      getFloatAttr(elementType, value).getValueAsDouble() != value)
+    return convert(scalar(getF32Type(), value), elementType);
   Attribute element =
       isa<FloatType>(elementType)
           ? Attribute(getFloatAttr(elementType, value))
@@ -92,7 +131,6 @@ SmallVector<Value> TensorBuilder::split(Value tensor, int64_t axis,
   if (!constants || getTensorType(tensor).isDynamicDim(axis))
     return parts;
   // Nothing is left to check, and slices of a shape tensor fold.
-  parts.front().getDefiningOp()->erase();
   int64_t end = 0;
   return llvm::map_to_vector(*constants, [&](int64_t size) {
     Value start = index(end);
@@ -113,6 +151,8 @@ Value TensorBuilder::castToLength(Value vector, int64_t length) {
   if (failed(verifyCompatibleShape(type.getShape(), length)))
     fail("needs a vector of length " + Twine(length) + ", but has " +
          toString(type));
+  if (Value wide = getUnrounded(vector); wide != vector)
+    return convert(castToLength(wide, length), type.getElementType());
   // A cast is no check, since reads of single elements fold past it.
   SizeBuilder sizes(*this);
   Size actual = sizes.getDim(vector, 0);
@@ -151,7 +191,7 @@ SmallVector<Value> TensorBuilder::indices(ArrayRef<int64_t> values) {
 }
 
 Value TensorBuilder::getSize(Value tensor, int64_t axis) {
-  return createOrFold<tensor::DimOp>(tensor,
+  return createOrFold<tensor::DimOp>(getUnrounded(tensor),
                                      normalizeAxis(axis, getRank(tensor)));
 }
 
@@ -227,6 +267,14 @@ SmallVector<int64_t> TensorBuilder::normalizeAxes(ArrayRef<int64_t> axes,
                                                   int64_t rank) const {
   return llvm::map_to_vector(
       axes, [&](int64_t axis) { return normalizeAxis(axis, rank); });
+}
+
+Shape SizeBuilder::getShape(Value tensor) {
+  return ShapeContext::getShape(getUnrounded(tensor));
+}
+
+Size SizeBuilder::getDim(Value tensor, int64_t axis) {
+  return ShapeContext::getDim(getUnrounded(tensor), axis);
 }
 
 Shape SizeBuilder::getValues(ValueRange scalars) {

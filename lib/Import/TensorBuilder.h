@@ -60,9 +60,10 @@ public:
   Value scalarLike(Value tensor, double value) {
     return scalar(getElementTypeOrSelf(tensor), value);
   }
-  Value convert(Value tensor, Type elementType) {
-    return makeOf<CastOp>(elementType, tensor);
-  }
+  /// Defers the rounding to a 16-bit float; see HalfFloats.h.
+  Value convert(Value tensor, Type elementType);
+  /// Converts, and rounds at once.
+  Value roundTo(Value tensor, Type elementType);
   Value compare(Predicate predicate, Value lhs, Value rhs) {
     return makeOf<CompareOp>(getI1Type(), predicate, lhs, rhs);
   }
@@ -154,7 +155,11 @@ public:
                                      int64_t rank) const;
 
 private:
+  /// Infers the types of a new op, verifies it, and returns its results.
   SmallVector<Value> finish(Operation *op);
+  /// Makes `op` work on f32 in place of 16-bit floats.
+  SmallVector<Value> widenAndFold(Operation *op);
+  SmallVector<Value> fold(Operation *op);
 };
 
 /// Lets an importer compute with sizes in the algebra of the shape functions.
@@ -164,6 +169,9 @@ public:
   explicit SizeBuilder(TensorBuilder &builder)
       : builder(builder), emitter(builder) {}
 
+  /// These leave a deferred rounding unused.
+  Shape getShape(Value tensor);
+  Size getDim(Value tensor, int64_t axis);
   Shape getValues(ValueRange scalars);
   Value emit(Size size) { return emitter.emit(builder.getLoc(), size); }
   SmallVector<Value> emit(ArrayRef<Size> sizes) {

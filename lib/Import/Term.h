@@ -49,7 +49,7 @@ public:
     return wrap(builder->convert(*this, elementType));
   }
   Term toTypeOf(Value other) const { return to(getElementTypeOrSelf(other)); }
-  /// Converts 16-bit floats to f32, so that a composition rounds only once.
+  /// Converts 16-bit floats to f32.
   Term widen() const {
     return isFloat() && getElementType().getIntOrFloatBitWidth() < 32
                ? to(builder->getF32Type())
@@ -143,6 +143,12 @@ public:
   friend Term operator&(Term x, Operand y) { return x.combine<AndOp>(y); }
   friend Term operator|(Term x, Operand y) { return x.combine<OrOp>(y); }
   friend Term operator^(Term x, Operand y) { return x.combine<XorOp>(y); }
+  friend Term operator<<(Term x, Operand y) {
+    return x.combine<ShiftLeftOp>(y);
+  }
+  friend Term operator>>(Term x, Operand y) {
+    return x.combine<ShiftRightOp>(y);
+  }
   friend Term maximum(Term x, Operand y) { return x.combine<MaxOp>(y); }
   friend Term minimum(Term x, Operand y) { return x.combine<MinOp>(y); }
   friend Term pow(Term x, Operand y) { return x.combine<PowOp>(y); }

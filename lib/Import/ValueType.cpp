@@ -9,13 +9,21 @@
 #include "ValueType.h"
 
 #include "DynTensor/Dialect/Dyn/Folding.h"
+#include "HalfFloats.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
 static constexpr llvm::StringLiteral kAlternativesAttrName = "alternatives";
+
+static Type getStoredElementType(Value storage) {
+  auto array = dyn_cast<ArrayType>(storage.getType());
+  return getElementTypeOrSelf(array ? array.getItemType() : storage.getType());
+}
 
 ValueType ValueType::get(Type type) {
   if (auto array = dyn_cast<ArrayType>(type))
@@ -34,7 +42,8 @@ ValueType ValueType::get(Type type) {
 ValueType ValueType::of(Value value) {
   auto carrier = value.getDefiningOp<UnrealizedConversionCastOp>();
   if (!carrier)
-    return get(value.getType());
+    return get(value.getType())
+        .storedAs(getStoredElementType(getUnrounded(value)));
   auto optional = dyn_cast<TupleType>(value.getType());
   ValueType result = get(optional ? optional.getType(0) : value.getType());
   result.isOptional = static_cast<bool>(optional);
@@ -42,20 +51,35 @@ ValueType ValueType::of(Value value) {
   for (Type type : carrier->getAttrOfType<ArrayAttr>(kAlternativesAttrName)
                        .getAsValueRange<TypeAttr>())
     result.alternatives.push_back(cast<RankedTensorType>(type));
+  return result.storedAs(getStoredElementType(carrier.getOperand(0)));
+}
+
+ValueType ValueType::storedAs(Type stored) const {
+  ValueType result = *this;
+  result.elementType = stored;
+  result.deferredType = stored == getNominalType() ? Type() : getNominalType();
+  for (RankedTensorType &type : result.alternatives)
+    type = type.clone(stored);
   return result;
 }
 
 std::optional<ValueType> ValueType::join(const ValueType &other) const {
+  if (getNominalType() == other.getNominalType() &&
+      elementType != other.elementType) {
+    Type wide = getComputeType(elementType);
+    return storedAs(wide).join(other.storedAs(wide));
+  }
   // Exporters give an empty sequence the default element type, whatever it is
   // going to hold.
   if (isSequence != other.isSequence ||
-      (elementType != other.elementType && !alternatives.empty() &&
+      (getNominalType() != other.getNominalType() && !alternatives.empty() &&
        !other.alternatives.empty()))
     return std::nullopt;
   ValueType result = *this;
   result.isOptional |= other.isOptional;
   for (RankedTensorType type : other.alternatives) {
     result.elementType = other.elementType;
+    result.deferredType = other.deferredType;
     auto *place =
         llvm::partition_point(result.alternatives, [&](RankedTensorType known) {
           return known.getRank() < type.getRank();
@@ -95,12 +119,62 @@ SmallVector<Type, 2> ValueType::getStorageTypes() const {
   return types;
 }
 
+/// Converts a stored tensor, which has one of the types `alternatives`, to the
+/// element type of `type`.
+static Value convertTensor(TensorBuilder &builder, Value tensor,
+                           ArrayRef<RankedTensorType> alternatives,
+                           TensorType type) {
+  Location loc = builder.getLoc();
+  if (alternatives.size() == 1) {
+    Value ranked = castTo(builder, loc, tensor, alternatives.front());
+    return castTo(builder, loc, builder.roundTo(ranked, type.getElementType()),
+                  type);
+  }
+  Value rank = tensor::RankOp::create(builder, tensor);
+  Value isFirst =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, rank,
+                            builder.index(alternatives.front().getRank()));
+  auto branch = scf::IfOp::create(builder, type, isFirst,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  scf::YieldOp::create(
+      builder, convertTensor(builder, tensor, alternatives.take_front(), type));
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(
+      builder, convertTensor(builder, tensor, alternatives.drop_front(), type));
+  return branch.getResult(0);
+}
+
+/// Converts the tensor or array that stores a value of type `source`.
+static Value convertContents(TensorBuilder &builder, Value contents,
+                             const ValueType &source, Type elementType) {
+  TensorType type = source.storedAs(elementType).getTensorType();
+  if (source.isTensor())
+    return convertTensor(builder, contents, source.alternatives, type);
+  Value count = ArraySizeOp::create(builder, builder.getIndexType(), contents);
+  Value empty = ArrayCreateOp::create(builder, ArrayType::get(type));
+  Value zero = builder.index(0);
+  auto loop = scf::ForOp::create(builder, zero, count, builder.index(1), empty);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(loop.getBody());
+  Value item = ArrayReadOp::create(builder, source.getTensorType(), contents,
+                                   loop.getInductionVar());
+  Value longer = ArrayAppendOp::create(
+      builder, empty.getType(), loop.getRegionIterArg(0),
+      convertTensor(builder, item, source.alternatives, type));
+  scf::YieldOp::create(builder, longer);
+  return loop.getResult(0);
+}
+
 SmallVector<Value, 2> ValueType::store(TensorBuilder &builder,
                                        Value value) const {
   ValueType source = of(value);
   SmallVector<Value, 2> storage = getStorage(value);
   Value &contents = storage.front();
   Type type = getStorageTypes().front();
+  if (source.elementType != elementType && !source.alternatives.empty())
+    contents = convertContents(builder, contents, source, elementType);
   if (source.isTensor() && isOptional)
     contents = ArrayAppendOp::create(
         builder, type, ArrayCreateOp::create(builder, type),
@@ -116,22 +190,32 @@ SmallVector<Value, 2> ValueType::store(TensorBuilder &builder,
 }
 
 Value ValueType::load(TensorBuilder &builder, ValueRange storage) const {
-  if (!isOptional && alternatives.size() == 1)
+  if (!isOptional && alternatives.size() == 1 && !deferredType)
     return storage.front();
-  Type type = isSequence ? storage.front().getType() : getTensorType();
+  if (isTensor() && alternatives.size() == 1)
+    return deferRounding(builder, storage.front(), deferredType);
+  Type type = storedAs(getNominalType()).getTensorType();
+  if (isSequence)
+    type = ArrayType::get(cast<TensorType>(type));
   if (isOptional)
     type = builder.getTupleType(type);
-  auto cast = UnrealizedConversionCastOp::create(builder, type, storage);
-  cast->setAttr(
+  auto carrier = UnrealizedConversionCastOp::create(builder, type, storage);
+  carrier->setAttr(
       kAlternativesAttrName,
       builder.getTypeArrayAttr(llvm::to_vector_of<Type>(alternatives)));
-  return cast.getResult(0);
+  return carrier.getResult(0);
+}
+
+Value ValueType::loadDerived(TensorBuilder &builder, Value storage) const {
+  ValueType type = get(storage.getType());
+  type.deferredType = deferredType;
+  return type.load(builder, storage);
 }
 
 std::string ValueType::str() const {
   return (isOptional ? "an optional " : "a ") +
          std::string(isSequence ? "sequence of " : "") +
-         toString(getTensorType());
+         toString(storedAs(getNominalType()).getTensorType());
 }
 
 SmallVector<ValueType> onnx::getValueTypes(ValueRange values) {
@@ -141,7 +225,7 @@ SmallVector<ValueType> onnx::getValueTypes(ValueRange values) {
 SmallVector<Value, 2> onnx::getStorage(Value value) {
   if (auto cast = value.getDefiningOp<UnrealizedConversionCastOp>())
     return cast.getInputs();
-  return {value};
+  return {getUnrounded(value)};
 }
 
 SmallVector<Type> onnx::getStorageTypes(ArrayRef<ValueType> types) {

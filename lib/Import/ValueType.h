@@ -23,7 +23,8 @@ constexpr int64_t kMaxOpenRank = 8;
 /// several possible ranks. An optional is stored as an array, with one item or
 /// none for a tensor, and an `i1` that says whether it is present. Where the
 /// storage does not tell the whole type, importers pass around a cast of it
-/// that does; such casts are unused once the import is done.
+/// that does; such casts are unused once the import is done. 16-bit floats
+/// whose rounding is deferred are stored as f32.
 struct ValueType {
   /// Takes a tensor or array type. An unranked one may have any rank.
   static ValueType get(Type type);
@@ -32,10 +33,18 @@ struct ValueType {
   /// Returns the least type that admits the values of both, if there is one.
   std::optional<ValueType> join(const ValueType &other) const;
 
-  ValueType getItem() const { return {elementType, alternatives}; }
-  ValueType getSequence() const {
-    return {elementType, alternatives, /*isSequence=*/true};
+  ValueType getItem() const {
+    return {elementType, alternatives, deferredType};
   }
+  ValueType getSequence() const {
+    return {elementType, alternatives, deferredType, /*isSequence=*/true};
+  }
+  /// Returns the element type as ONNX sees it.
+  Type getNominalType() const {
+    return deferredType ? deferredType : elementType;
+  }
+  /// Returns this type with its elements stored as `stored`.
+  ValueType storedAs(Type stored) const;
   bool isTensor() const { return !isSequence && !isOptional; }
   SmallVector<int64_t> getRanks() const;
   RankedTensorType getAlternative(int64_t rank) const;
@@ -48,17 +57,24 @@ struct ValueType {
   /// The inverse of `store`.
   Value load(TensorBuilder &builder, ValueRange storage) const;
 
+  /// Loads a tensor or array that is made of elements from this type's storage.
+  Value loadDerived(TensorBuilder &builder, Value storage) const;
+
   std::string str() const;
   bool operator==(const ValueType &other) const {
     return elementType == other.elementType &&
            alternatives == other.alternatives &&
+           deferredType == other.deferredType &&
            isSequence == other.isSequence && isOptional == other.isOptional;
   }
 
+  /// The type in which elements are stored.
   Type elementType;
   /// The type of the tensor, or of an item, at each possible rank, in ascending
   /// order. A sequence or optional that has none is always empty.
   SmallVector<RankedTensorType, 1> alternatives;
+  /// The 16-bit type to which elements have yet to be rounded, if any.
+  Type deferredType = nullptr;
   bool isSequence = false;
   bool isOptional = false;
 };

@@ -19,21 +19,25 @@ Value dyn::lowerOp(Lowering &lowering, ReduceOp op, ArrayRef<Size> shape) {
       llvm::map_to_vector<4>(axes, [&](int64_t axis) { return input[axis]; });
 
   Type type = op.getType().getElementType();
-  Value sums = lowering.buildReduction(
-      shape, window, getComputeType(type), op.getKind(),
-      [&](ElementBuilder &builder, ValueRange indices) {
-        SmallVector<Value> source = indices.take_front(shape.size());
-        for (auto [axis, index] :
-             llvm::zip_equal(axes, indices.drop_front(shape.size())))
-          source.insert(source.begin() + axis, index);
-        return readForCompute(builder, op.getInput(), source);
-      });
+  auto reduce = [&](Value terms) {
+    return lowering.buildReduction(
+        shape, window, getComputeType(getElementTypeOrSelf(terms)),
+        op.getKind(), [&](ElementBuilder &builder, ValueRange indices) {
+          SmallVector<Value> source = indices.take_front(shape.size());
+          for (auto [axis, index] :
+               llvm::zip_equal(axes, indices.drop_front(shape.size())))
+            source.insert(source.begin() + axis, index);
+          return readForCompute(builder, terms, source);
+        });
+  };
   if (op.getKind() != Reduction::Mean)
-    return finishReduction(lowering, sums, type);
-  Size count = lowering.getShapes().getProduct(window);
-  return finishReduction(
-      lowering, sums, type,
-      [&](ElementBuilder &builder, ValueRange) { return builder.emit(count); });
+    return finishReduction(lowering, reduce(op.getInput()), type);
+  auto count = [&](ElementBuilder &builder, ValueRange) {
+    return builder.emit(builder.getShapes().getProduct(window));
+  };
+  if (isa<IntegerType>(type))
+    return buildIntegerMean(lowering, op.getInput(), reduce, count);
+  return finishReduction(lowering, reduce(op.getInput()), type, count);
 }
 
 Value dyn::lowerOp(Lowering &lowering, MatMulOp op, ArrayRef<Size> shape) {

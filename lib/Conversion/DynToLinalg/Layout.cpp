@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DynTensor/Runtime/ABI.h"
 #include "Lowering.h"
 #include "Resize.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -33,14 +34,15 @@ static SmallVector<Value> lowerSplit(Lowering &lowering, Value input,
 }
 
 /// Where whole rows repeat, the formula would gather. Giving each repetition an
-/// axis of its own makes the reads consecutive. Returns nothing elsewhere.
+/// axis of its own makes the reads consecutive. Returns nothing elsewhere, and
+/// where those axes would be too many.
 static SmallVector<Value> lowerTileOfRows(Lowering &lowering, Value input,
                                           ArrayRef<OpFoldResult> repeats,
                                           ArrayRef<Size> shape) {
   ShapeContext &shapes = lowering.getShapes();
   Shape sizes = shapes.getShape(input);
-  if (sizes.empty() || sizes.back().is(1) ||
-      shapes.getValue(repeats.back()).is(1))
+  if (sizes.empty() || 2 * sizes.size() > dyntensor::kMaxRank ||
+      sizes.back().is(1) || shapes.getValue(repeats.back()).is(1))
     return {};
   Shape interleaved;
   for (auto [count, size] : llvm::zip_equal(repeats, sizes))

@@ -222,8 +222,34 @@ Value dyn::buildProductTerm(ElementBuilder &builder, Value lhs, Value rhs,
   return arith::MulIOp::create(builder, lhs, rhs);
 }
 
+/// Returns the 16-bit constant that `tensor` is a cast of, or else `tensor`.
+static Value getStoredWeights(Value tensor) {
+  auto generic = tensor.getDefiningOp<linalg::GenericOp>();
+  if (!generic || generic.getNumDpsInputs() != 1 ||
+      generic.getNumReductionLoops() != 0)
+    return tensor;
+  Value source = generic.getInputs().front();
+  Block &body = *generic.getBody();
+  auto widening =
+      body.getTerminator()->getOperand(0).getDefiningOp<arith::ExtFOp>();
+  auto type = cast<RankedTensorType>(tensor.getType());
+  if (!widening || widening.getIn() != body.getArgument(0) ||
+      !type.getElementType().isF32() || !matchPattern(source, m_Constant()) ||
+      source.getType() != type.clone(widening.getIn().getType()) ||
+      getComputeType(widening.getIn().getType()) != type.getElementType())
+    return tensor;
+  SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
+  for (auto [size, from, to] :
+       llvm::zip_equal(type.getShape(), maps.front().getResults(),
+                       maps.back().getResults()))
+    if (size != 1 && from != to)
+      return tensor;
+  return source;
+}
+
 Value dyn::readForCompute(ElementBuilder &builder, Value tensor,
                           ValueRange indices) {
+  tensor = getStoredWeights(tensor);
   Type type = getElementTypeOrSelf(tensor);
   return builder.convert(builder.read(tensor, indices), type,
                          getComputeType(type));
@@ -275,15 +301,8 @@ Value dyn::finishReduction(Lowering &lowering, Value sums, Type elementType,
         Type wide = builder.getI64Type();
         Value terms =
             builder.make<arith::IndexCastOp>(wide, count(builder, indices));
-        if (isa<FloatType>(type))
-          return builder.convert(builder.make<arith::DivFOp>(
-                                     sum, builder.convert(terms, wide, type)),
-                                 type, elementType);
-        sum = builder.convert(sum, type, wide);
-        terms = builder.make<arith::MaxSIOp>(terms, builder.getScalar(wide, 1));
-        Value mean = type.isUnsignedInteger()
-                         ? builder.make<arith::DivUIOp>(sum, terms)
-                         : builder.make<arith::DivSIOp>(sum, terms);
-        return builder.convert(mean, wide, elementType);
+        return builder.convert(builder.make<arith::DivFOp>(
+                                   sum, builder.convert(terms, wide, type)),
+                               type, elementType);
       });
 }

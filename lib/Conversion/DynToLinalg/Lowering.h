@@ -79,15 +79,22 @@ Value buildIdentity(ElementBuilder &builder, Reduction kind, Type type);
 Value buildProductTerm(
     ElementBuilder &builder, Value lhs, Value rhs,
     arith::FastMathFlags flags = arith::FastMathFlags::contract);
-/// Returns an element in the type that arithmetic on it is done in.
+/// Returns an element in the type that arithmetic on it is done in. Weights are
+/// read from their 16-bit form, if they have one.
 Value readForCompute(ElementBuilder &builder, Value tensor, ValueRange indices);
 /// Returns the row-major position of `indices` in a tensor of `shape`.
 Value linearize(ElementBuilder &builder, ValueRange indices,
                 ArrayRef<Size> shape);
 /// Converts accumulated sums to `elementType`. If `count` is given, they are
-/// first divided by the index that it builds.
+/// floats, and are first divided by the index that it builds.
 Value finishReduction(Lowering &lowering, Value sums, Type elementType,
                       Lowering::Formula count = nullptr);
+/// Builds means of integers, rounded towards zero, that are exact where a sum
+/// would wrap. `buildSums` sums the windows of a tensor like `input`, and
+/// `count` builds the number of terms as an index.
+Value buildIntegerMean(Lowering &lowering, Value input,
+                       function_ref<Value(Value)> buildSums,
+                       Lowering::Formula count);
 
 /// Reduces windows over `axes`, which are those of `input` from `first` on.
 Value reduceWindows(Lowering &lowering, Value input, size_t first,

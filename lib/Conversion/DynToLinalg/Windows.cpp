@@ -190,18 +190,22 @@ Value dyn::lowerOp(Lowering &lowering, PoolOp op, ArrayRef<Size> shape) {
   SmallVector<WindowAxis> axes = op.getWindowAxes(lowering.getShapes());
   Type type = op.getType().getElementType();
   size_t together = llvm::all_of(axes, overlapsWidely) ? 1 : axes.size();
-  Value sums = op.getInput();
-  for (size_t done = 0; done < axes.size(); done += together)
-    sums = reduceWindows(lowering, sums, kFirstSpatialAxis + done,
-                         ArrayRef(axes).slice(done, together), op.getKind());
+  auto reduce = [&](Value sums) {
+    for (size_t done = 0; done < axes.size(); done += together)
+      sums = reduceWindows(lowering, sums, kFirstSpatialAxis + done,
+                           ArrayRef(axes).slice(done, together), op.getKind());
+    return sums;
+  };
   if (op.getKind() != Reduction::Mean)
-    return finishReduction(lowering, sums, type);
-  return finishReduction(
-      lowering, sums, type, [&](ElementBuilder &builder, ValueRange indices) {
-        Value count = builder.getIndex(1);
-        for (auto [axis, window] : llvm::zip_equal(axes, indices.drop_front(2)))
-          count = builder.make<arith::MulIOp>(
-              countTaps(builder, axis, window, op.getCountPadding()), count);
-        return count;
-      });
+    return finishReduction(lowering, reduce(op.getInput()), type);
+  auto countTerms = [&](ElementBuilder &builder, ValueRange indices) {
+    Value count = builder.getIndex(1);
+    for (auto [axis, window] : llvm::zip_equal(axes, indices.drop_front(2)))
+      count = builder.make<arith::MulIOp>(
+          countTaps(builder, axis, window, op.getCountPadding()), count);
+    return count;
+  };
+  if (isa<IntegerType>(type))
+    return buildIntegerMean(lowering, op.getInput(), reduce, countTerms);
+  return finishReduction(lowering, reduce(op.getInput()), type, countTerms);
 }

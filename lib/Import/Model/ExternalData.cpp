@@ -8,6 +8,7 @@
 
 #include "../ImportError.h"
 #include "Model.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -46,6 +47,30 @@ static bool isInside(StringRef file, StringRef folder) {
          file.starts_with("/");
 }
 
+/// The Hugging Face cache keeps a model in `HUB/models--NAME/snapshots/`, as
+/// links to `HUB/models--NAME/blobs/HASH`, which may link on to the store that
+/// models share, `HUB/blobs/XX/HASH`. Returns true if `folder` is in a snapshot
+/// and `file` is such a blob. Both paths must be real ones.
+static bool isBlobOfSnapshot(StringRef file, StringRef folder) {
+  StringRef hash = path::filename(file);
+  if (!llvm::all_of(hash, llvm::isHexDigit))
+    return false;
+  StringRef store = path::parent_path(file);
+  for (; path::has_relative_path(folder); folder = path::parent_path(folder)) {
+    StringRef repository = path::parent_path(folder);
+    if (path::filename(folder) != "snapshots" ||
+        !path::filename(repository).contains("--"))
+      continue;
+    SmallString<128> own(repository);
+    path::append(own, "blobs");
+    SmallString<128> shared(path::parent_path(repository));
+    path::append(shared, "blobs", hash.take_front(2));
+    if (store == own || store == shared)
+      return true;
+  }
+  return false;
+}
+
 /// Returns the real path of the file that `location` names.
 static std::string resolve(Location loc, StringRef modelPath, StringRef tensor,
                            StringRef location) {
@@ -77,7 +102,9 @@ static std::string resolve(Location loc, StringRef modelPath, StringRef tensor,
     fail("which cannot be read: " + error.message() +
          "; keep that file beside the model");
   // Download caches hold a model and its data as links into one other folder.
-  if (!isInside(file, folder) && !isInside(file, path::parent_path(realModel)))
+  if (!isInside(file, folder) &&
+      !isInside(file, path::parent_path(realModel)) &&
+      !isBlobOfSnapshot(file, folder))
     fail(kOutside);
   if (!fs::is_regular_file(file))
     fail("which is not a regular file");

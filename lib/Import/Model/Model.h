@@ -37,8 +37,13 @@ void inlineFunctions(Location loc, proto::ModelProto &model);
 /// inputs and outputs, and the names of its attributes.
 void checkOps(Location loc, proto::ModelProto &model);
 
-/// Checks that all external data lies in the folder of `modelPath`, and makes
-/// its locations absolute. Returns the files as the model names them.
+/// Removes the nodes and initializers that no output depends on, so that their
+/// types and their data do not matter.
+void removeUnusedValues(proto::GraphProto &root);
+
+/// Checks that all external data lies in the folder of `modelPath` or in its
+/// download cache, and makes its locations absolute. Returns the files as the
+/// model names them.
 SmallVector<std::string> resolveExternalData(Location loc, StringRef modelPath,
                                              proto::GraphProto &graph);
 

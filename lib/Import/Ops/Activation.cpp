@@ -19,6 +19,24 @@ static Value importActivation(Node &node) {
   return Formula(node, getFloatTerm(node, 0)).toTypeOf(node.getInput(0));
 }
 
+/// Multiplies the activation of input 0 by input 1.
+template <Term (*Formula)(Node &, Term)>
+static Value importGated(Node &node) {
+  Term gate = getFloatTerm(node, 0);
+  Term value = getFloatTerm(node, 1);
+  SizeBuilder sizes(node);
+  value = requireShape(sizes, value, sizes.getShape(gate), "input 1");
+  return (Formula(node, gate) * value).toTypeOf(node.getInput(0));
+}
+
+/// Near 0, scaling by `x / log(power)` makes up for the rounding of the power.
+static Term expMinusOne(Node &, Term x) {
+  Term power = exp(x);
+  Term excess = power - 1;
+  Term small = where(isEqual(power, 1), x, excess * (x / log(power)));
+  return where(abs(x) < 1, small, excess);
+}
+
 static Term celu(Node &node, Term x) {
   float alpha = node.getFloat("alpha", 1);
   return where(x > 0, x, (exp(x / alpha) - 1) * alpha);
@@ -93,6 +111,8 @@ static Value importShrink(Node &node) {
 void onnx::registerActivationOps(OpRegistry &registry) {
   registry.add("Celu", importActivation<celu>);
   registry.add("Elu", importActivation<elu>);
+  registry.add("Expm1", importActivation<expMinusOne>);
+  registry.add("GeGLU", importGated<gelu>);
   registry.add("Gelu", importActivation<gelu>);
   registry.add("HardSwish", importActivation<hardSwish>);
   registry.add("LeakyRelu", importActivation<leakyRelu>);
@@ -102,6 +122,7 @@ void onnx::registerActivationOps(OpRegistry &registry) {
   registry.add("Shrink", importShrink);
   registry.add("Softplus", importActivation<softplus>);
   registry.add("Softsign", importActivation<softsign>);
+  registry.add("SwiGLU", importGated<swish>);
   registry.add("Swish", importActivation<swish>);
   registry.add("ThresholdedRelu", importActivation<thresholdedRelu>);
 }

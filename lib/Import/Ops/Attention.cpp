@@ -59,25 +59,50 @@ static Term applyMask(Node &node, Term scores, Term mask) {
                            mask.constant(isBoolean ? 0 : -INFINITY))};
   }
   mask = broadcastOnto(mask, scores);
-  return isBoolean ? where(mask, scores, -INFINITY) : scores + mask;
+  // A key stays hidden even if its score is NaN or infinite.
+  return isBoolean ? where(mask, scores, -INFINITY)
+                   : where(isEqual(mask, -INFINITY), mask, scores + mask);
 }
 
-/// Applies the mask, causality and the lengths of padded keys.
+/// Returns how far a query sees to one side, or nothing if there is no limit.
+static std::optional<int64_t> getWindowSize(Node &node, StringRef name) {
+  int64_t size = node.getInt(name, -1);
+  if (size < -1)
+    node.refuse(name + " cannot be " + Twine(size));
+  return size < 0 ? std::nullopt : std::optional(std::min(size, 2 * kMaxSize));
+}
+
+/// Applies the mask, causality, the window and the lengths of padded keys.
 static Term excludeKeys(Node &node, Term scores) {
   if (node.hasInput(3))
     scores = applyMask(node, scores, getTerm(node, 3));
   Term keys = countUpTo(node, scores.getSize(3));
-  if (node.getInt("is_causal", 0)) {
-    Term queries = countUpTo(node, scores.getSize(2)).unsqueeze(1);
-    if (node.hasInput(4))
-      queries = queries + node.packSizes(getTerm(node, 4).getSize(2), {});
-    scores = where(keys <= queries, scores, -INFINITY);
-  }
+  // The position of each query among the keys.
+  Term queries = countUpTo(node, scores.getSize(2)).unsqueeze(1);
+  if (node.hasInput(4))
+    queries = queries + toTerm(node, getTerm(node, 4).getSize(2));
   if (node.hasInput(6)) {
-    Term lengths = getTerm(node, 6).alignWithAxis(0, 4);
-    scores = where(keys < broadcastOnto(lengths, scores), scores, -INFINITY);
+    Term lengths = broadcastOnto(getTerm(node, 6).alignWithAxis(0, 4), scores);
+    scores = where(keys < lengths, scores, -INFINITY);
+    if (!node.hasInput(4))
+      queries = queries + (lengths - toTerm(node, scores.getSize(2)));
   }
+  std::optional<int64_t> right = getWindowSize(node, "right_window_size");
+  if (node.getInt("is_causal", 0))
+    right = 0;
+  if (right)
+    scores = where(keys <= queries + toTerm(node, *right), scores, -INFINITY);
+  if (std::optional<int64_t> left = getWindowSize(node, "left_window_size"))
+    scores = where(keys >= queries - toTerm(node, *left), scores, -INFINITY);
   return scores;
+}
+
+/// A softmax that gives zeros for a query that sees no key.
+static Term weighKeys(Term scores) {
+  Term largest = scores.reduce(Reduction::Max, 3);
+  Term isBlind = isEqual(largest, -INFINITY);
+  Term powers = exp(scores - where(isBlind, 0, largest));
+  return powers / where(isBlind, 1, powers.sum(3));
 }
 
 static SmallVector<Value> importAttention(Node &node) {
@@ -103,19 +128,16 @@ static SmallVector<Value> importAttention(Node &node) {
       node.hasAttribute("scale")
           ? scores * node.getFloat("scale")
           : scores / sqrt(toTerm(node, queries.getSize(3)).toTypeOf(scores));
-  Term masked = excludeKeys(node, scores);
-  Term capped = masked;
-  // The cap must not bring an excluded key back.
-  if (float cap = node.getFloat("softcap", 0); cap > 0)
-    capped =
-        where(isEqual(masked, -INFINITY), masked, tanh(masked / cap) * cap);
+  float cap = node.getFloat("softcap", 0);
+  Term capped = cap > 0 ? tanh(scores / cap) * cap : scores;
+  Term masked = excludeKeys(node, capped);
   bool isPrecise =
       node.getInt("softmax_precision", 0) == proto::TensorProto::DOUBLE;
-  Term weights = softmax(isPrecise ? capped.to(node.getF64Type()) : capped, 3)
+  Term weights = weighKeys(isPrecise ? masked.to(node.getF64Type()) : masked)
                      .toTypeOf(scores);
 
   Term result = multiplyHeads(weights, values.toTypeOf(weights));
-  std::array stages = {scores, masked, capped, weights};
+  std::array stages = {scores, capped, masked, weights};
   return {restoreForm(node, result), keys, values,
           stages[stage].toTypeOf(node.getInput(0))};
 }
@@ -165,7 +187,6 @@ static Value importRotaryEmbedding(Node &node) {
 }
 
 void onnx::registerAttentionOps(OpRegistry &registry) {
-  registry.add("Attention", importAttention,
-               "A masked key stays masked under `softcap`");
+  registry.add("Attention", importAttention);
   registry.add("RotaryEmbedding", importRotaryEmbedding);
 }

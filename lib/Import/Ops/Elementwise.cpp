@@ -9,6 +9,7 @@
 #include "../OpRegistry.h"
 #include "mlir/IR/Matchers.h"
 
+#include <cfloat>
 #include <cmath>
 
 using namespace mlir;
@@ -41,7 +42,7 @@ static Value importComparison(Node &node) {
 static Value importIdentity(Node &node) { return node.getValue(0); }
 
 static Value importCast(Node &node) {
-  return node.convert(node.getInput(0),
+  return node.roundTo(node.getInput(0),
                       importElementType(node.getLoc(), node.getInt("to")));
 }
 
@@ -49,7 +50,7 @@ static Value importCastLike(Node &node) {
   auto like = dyn_cast<TensorType>(node.getValue(1).getType());
   if (!like)
     node.fail("needs a tensor to take the type from");
-  return node.convert(node.getInput(0), like.getElementType());
+  return node.roundTo(node.getInput(0), like.getElementType());
 }
 
 /// A boolean counts as a byte.
@@ -59,7 +60,7 @@ static Value importBitCast(Node &node) {
   };
   Value input = node.getInput(0);
   Type type = importElementType(node.getLoc(), node.getInt("to"));
-  Value bits = node.convert(input, getStored(getElementTypeOrSelf(input)));
+  Value bits = node.roundTo(input, getStored(getElementTypeOrSelf(input)));
   return node.convert(node.makeOf<BitcastOp>(getStored(type), bits), type);
 }
 
@@ -76,7 +77,7 @@ static Value importMean(Node &node) {
   Value sum;
   for (Value input : node.getInputs()) {
     Value term =
-        node.convert(input, getComputeType(getElementTypeOrSelf(input)));
+        isa<IntegerType>(type) ? node.convert(input, node.getI64Type()) : input;
     sum = sum ? node.make<AddOp>(sum, term) : term;
   }
   Value count = node.scalarLike(sum, static_cast<double>(node.getNumInputs()));
@@ -175,16 +176,22 @@ static Value clip(Node &node, Value input, Value low, Value high) {
   return high ? node.make<MinOp>(input, high) : input;
 }
 
+/// A bound that is left out is the largest finite number.
 static Value importClip(Node &node) {
   Value input = node.getInput(0);
-  auto getBound = [&](StringRef name, size_t position) {
-    if (node.getOpset() >= 11)
-      return node.getOptionalInput(position);
-    return node.hasAttribute(name) ? node.scalarLike(input, node.getFloat(name))
-                                   : Value();
+  Type type = getElementTypeOrSelf(input);
+  double largest = type.isF64() && node.getOpset() >= 11 ? DBL_MAX : FLT_MAX;
+  auto getBound = [&](StringRef name, size_t position, double fallback) {
+    if (node.hasAttribute(name))
+      return node.scalar(type, node.getFloat(name));
+    if (!node.hasInput(position))
+      return isa<FloatType>(type) ? node.scalar(type, fallback) : Value();
+    // A bound of shape [1] must not add an axis to a scalar.
+    Value bound = node.getInput(position);
+    return getRank(bound) > getRank(input) ? node.getOnlyElement(bound) : bound;
   };
-  Value low = getBound("min", 1);
-  return clip(node, input, low, getBound("max", 2));
+  Value low = getBound("min", 1, -largest);
+  return clip(node, input, low, getBound("max", 2, largest));
 }
 
 static Value importRelu(Node &node) {
@@ -239,6 +246,7 @@ void onnx::registerElementwiseOps(OpRegistry &registry) {
   registry.add("Less", importComparison<Predicate::Less>);
   registry.add("LessOrEqual", importComparison<Predicate::LessEqual>);
   registry.add("Log", importUnary<LogOp>);
+  registry.add("Log1p", importUnary<Log1pOp>);
   registry.add("Max", importVariadic<MaxOp>);
   registry.add("Mean", importMean);
   registry.add("Min", importVariadic<MinOp>);

@@ -63,6 +63,24 @@ Term onnx::broadcastOnto(Term operand, Value target) {
                SizeMessage("cannot broadcast ") << from << " to " << to);
 }
 
+Term onnx::requireShape(SizeBuilder &sizes, Term tensor, ArrayRef<Size> shape,
+                        StringRef name) {
+  Shape actual = sizes.getShape(tensor);
+  Condition fits = sizes.getTruth(actual.size() == shape.size());
+  for (auto [own, wanted] : llvm::zip(actual, shape))
+    fits = fits && eq(own, wanted);
+  return guard(sizes, tensor, fits,
+               SizeMessage(name + " must have the shape ")
+                   << shape << ", but has " << actual);
+}
+
+Term onnx::requireAll(Term tensor, Term conditions, const Twine &message) {
+  TensorBuilder &builder = tensor.getBuilder();
+  Term all = conditions.to(builder.getI8Type()).reduceAll(Reduction::Min);
+  Value holds = builder.unpackScalar(all, builder.getI1Type());
+  return {builder, builder.guard(tensor, holds, message)};
+}
+
 Term onnx::splitAxis(Term tensor, int64_t axis, Value groups) {
   TensorBuilder &builder = tensor.getBuilder();
   SmallVector<Value> sizes = builder.getSizes(tensor);

@@ -38,6 +38,11 @@ inline Term toTerm(TensorBuilder &builder, Value size) {
   return {builder, builder.packSizes(size, {})};
 }
 
+/// Returns an int64 of rank 0. A `double` operand cannot hold each of them.
+inline Term toTerm(TensorBuilder &builder, int64_t number) {
+  return toTerm(builder, builder.index(number));
+}
+
 /// Returns the int64 vector from 0 up to, but without, the `index` `end`.
 inline Term countUpTo(TensorBuilder &builder, Value end) {
   return {builder, builder.arange(builder.getI64Type(), end)};
@@ -52,6 +57,13 @@ inline Term guard(SizeBuilder &sizes, Term tensor, Condition condition,
 /// Returns `operand`, checked to broadcast against `target` without making it
 /// larger.
 Term broadcastOnto(Term operand, Value target);
+
+/// Returns `tensor`, checked to have `shape`. Errors call it `name`.
+Term requireShape(SizeBuilder &sizes, Term tensor, ArrayRef<Size> shape,
+                  StringRef name);
+
+/// Returns `tensor`, whose use fails unless all of `conditions` hold.
+Term requireAll(Term tensor, Term conditions, const Twine &message);
 
 /// Returns the axes from `first` up to, but without, `end`.
 inline SmallVector<int64_t> getAxisRange(int64_t first, int64_t end) {

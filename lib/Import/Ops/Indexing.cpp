@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "Formulas.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
@@ -66,10 +67,55 @@ static ReductionAttr getCombiner(Node &node) {
                   .Case("mul", Reduction::Product)
                   .Case("min", Reduction::Min)
                   .Case("max", Reduction::Max)
+                  .Case("mean", Reduction::Mean)
                   .Default(std::nullopt);
   if (!kind)
     node.refuse("reduction cannot be '" + name + "'");
   return ReductionAttr::get(node.getContext(), *kind);
+}
+
+/// Builds a scatter of `updates` into `input`, at the indices of a node.
+using Scatter = function_ref<Value(Value input, Value updates, ReductionAttr)>;
+
+/// The mean counts the input's element too. That of integers is rounded down.
+static Term scatterMean(Node &node, Term input, Term updates, Scatter scatter) {
+  if (input.getElementType() != updates.getElementType() ||
+      input.getElementType().isInteger(1))
+    node.refuse("cannot take the mean of " + toString(input.getType()) +
+                " and " + toString(updates.getType()));
+  auto sum = [&](function_ref<Term(Term)> getTerms) {
+    Term start = getTerms(input);
+    return Term(node,
+                scatter(start, getTerms(updates),
+                        ReductionAttr::get(node.getContext(), Reduction::Sum)));
+  };
+  Type integer = node.getI64Type();
+  Term counts = sum([&](Term x) {
+    return Term(node, node.fill(integer, 1, node.getSizes(x)));
+  });
+  if (input.isFloat()) {
+    // The sum of floats may be beyond their range, and their mean within it.
+    Term sums = sum([&](Term x) { return x.to(node.getF64Type()); });
+    return sums / counts.toTypeOf(sums);
+  }
+  // The halves of the bits are summed apart, so that neither sum wraps.
+  Type word = input.getElementType().isUnsignedInteger(64)
+                  ? input.getElementType()
+                  : integer;
+  Term high = sum([&](Term x) { return (x.to(word) >> 32).to(integer); });
+  Term low = sum([&](Term x) { return x.to(integer) & UINT32_MAX; });
+  Term carry = high % counts;
+  Type bits = node.getIntegerType(64, /*isSigned=*/false);
+  Term rest = ((carry << 32) + low).to(bits) / counts.to(bits);
+  return (((high - carry) / counts) << 32) + rest.to(integer);
+}
+
+static Value buildScatter(Node &node, Value input, Scatter scatter) {
+  Term updates = getTerm(node, 2);
+  ReductionAttr combiner = getCombiner(node);
+  if (!combiner || combiner.getValue() != Reduction::Mean)
+    return scatter(input, updates, combiner);
+  return scatterMean(node, {node, input}, updates, scatter).toTypeOf(input);
 }
 
 static Value importScatterElements(Node &node) {
@@ -78,18 +124,35 @@ static Value importScatterElements(Node &node) {
   if (getRank(indices) != getRank(input))
     node.fail("needs indices of rank " + Twine(getRank(input)) + ", but has " +
               toString(indices.getType()));
-  return node.make<ScatterElementsOp>(input, indices, node.getInput(2),
-                                      node.getAxis(getRank(input), 0),
-                                      getCombiner(node));
+  int64_t axis = node.getAxis(getRank(input), 0);
+  return buildScatter(node, input,
+                      [&](Value target, Value updates, ReductionAttr combiner) {
+                        return node.make<ScatterElementsOp>(
+                            target, indices, updates, axis, combiner);
+                      });
 }
 
 static Value importScatterND(Node &node) {
   Value input = node.getInput(0);
   Value indices = getCoordinates(node);
-  Value updates = node.getInput(2);
-  int64_t count = getRank(input) + getRank(indices) - 1 - getRank(updates);
-  return node.make<ScatterNDOp>(input, splitCoordinates(node, indices, count),
-                                updates, getCombiner(node));
+  int64_t count =
+      getRank(input) + getRank(indices) - 1 - getRank(node.getInput(2));
+  // No coordinates address the whole input, as 0 does along a new axis.
+  SmallVector<int64_t> added;
+  if (count == 0) {
+    SmallVector<Value> low(getRank(indices), node.index(0));
+    SmallVector<Value> high = low;
+    high.back() = node.index(1);
+    indices = node.pad(indices, low, high);
+    added.push_back(0);
+    count = 1;
+  }
+  SmallVector<Value> coordinates = splitCoordinates(node, indices, count);
+  auto scatter = [&](Value target, Value updates, ReductionAttr combiner) {
+    return node.make<ScatterNDOp>(target, coordinates, updates, combiner);
+  };
+  return node.squeeze(buildScatter(node, node.unsqueeze(input, added), scatter),
+                      added);
 }
 
 template <Reduction Kind>

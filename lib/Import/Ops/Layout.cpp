@@ -102,13 +102,18 @@ static int64_t getBlockSize(Node &node, Value images) {
   return block;
 }
 
+/// Returns true if the place in a block varies more slowly than the depth.
+static bool isBlockMajor(Node &node) {
+  StringRef mode = node.getString("mode", "DCR");
+  if (mode != "DCR" && mode != "CRD")
+    node.refuse("the mode '" + mode + "' is not known");
+  return mode == "DCR";
+}
+
 static Value importDepthToSpace(Node &node) {
   Value input = node.getInput(0);
   SizeBuilder sizes(node);
   Size block = sizes.getConstant(getBlockSize(node, input));
-  StringRef mode = node.getString("mode", "DCR");
-  if (mode != "DCR" && mode != "CRD")
-    node.refuse("the mode '" + mode + "' is not known");
   Shape shape = sizes.getShape(input);
   auto [batch, channels, height, width] =
       std::tie(shape[0], shape[1], shape[2], shape[3]);
@@ -120,7 +125,7 @@ static Value importDepthToSpace(Node &node) {
   auto rearrange = [&](ArrayRef<Size> parts, ArrayRef<int64_t> permutation) {
     return node.transpose(node.reshape(input, sizes.emit(parts)), permutation);
   };
-  Value blocks = mode == "DCR"
+  Value blocks = isBlockMajor(node)
                      ? rearrange({batch, block, block, depth, height, width},
                                  {0, 3, 4, 1, 5, 2})
                      : rearrange({batch, depth, block, block, height, width},
@@ -144,7 +149,8 @@ static Value importSpaceToDepth(Node &node) {
                    {height, width, block}});
   Value blocks = node.reshape(
       input, sizes.emit({batch, channels, rows, block, columns, block}));
-  blocks = node.transpose(blocks, {0, 3, 5, 1, 2, 4});
+  blocks = isBlockMajor(node) ? node.transpose(blocks, {0, 3, 5, 1, 2, 4})
+                              : node.transpose(blocks, {0, 1, 3, 5, 2, 4});
   return node.reshape(
       blocks, sizes.emit({batch, channels * block * block, rows, columns}));
 }

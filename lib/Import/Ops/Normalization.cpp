@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "DynTensor/Runtime/ABI.h"
 #include "Formulas.h"
 
 using namespace mlir;
@@ -110,16 +111,26 @@ static Value importInstanceNormalization(Node &node) {
       .toTypeOf(node.getInput(0));
 }
 
-static Value importGroupNormalization(Node &node) {
+/// Imports an op that treats all positions alike, and whose formula adds an
+/// axis. At the limit on ranks, merging the last two makes room for that.
+template <Term (*Formula)(Node &, Term)>
+static Value importWithSpareAxis(Node &node) {
   Term x = getChannels(node);
+  Term y = getRank(x) < dyntensor::kMaxRank
+               ? Formula(node, x)
+               : Formula(node, mergeAxes(x, getRank(x) - 2))
+                     .reshape(node.getSizes(x));
+  return y.toTypeOf(node.getInput(0));
+}
+
+static Term normalizeGroups(Node &node, Term x) {
   int64_t groups = getCount(node, "num_groups");
   Term y = standardize(node, splitAxis(x, 1, node.index(groups)),
                        getAxisRange(2, getRank(x) + 1));
   // Before opset 21, there is one scale and bias per group.
   SmallVector<Value> sizes = node.getSizes(x);
-  y = node.getOpset() < 21 ? scaleChannels(node, y).reshape(sizes)
-                           : scaleChannels(node, y.reshape(sizes));
-  return y.toTypeOf(node.getInput(0));
+  return node.getOpset() < 21 ? scaleChannels(node, y).reshape(sizes)
+                              : scaleChannels(node, y.reshape(sizes));
 }
 
 static SmallVector<Value> importLayerNormalization(Node &node) {
@@ -156,14 +167,14 @@ static Value importLpNormalization(Node &node) {
 static Value importMeanVarianceNormalization(Node &node) {
   Term x = getFloatTerm(node, 0);
   SmallVector<int64_t> axes = node.getInts("axes", ArrayRef<int64_t>{0, 2, 3});
-  Moments moments(x, node.normalizeAxes(axes, getRank(x)));
-  return (moments.centred / (sqrt(moments.variance) + 1e-9))
-      .toTypeOf(node.getInput(0));
+  Moments moments(x, axes.empty() ? getAxisRange(0, getRank(x))
+                                  : node.normalizeAxes(axes, getRank(x)));
+  Term deviation = sqrt(moments.variance) + node.getFloat("epsilon", 1e-9F);
+  return (moments.centred / deviation).toTypeOf(node.getInput(0));
 }
 
 /// The sum over neighbouring channels is a pool, once channels are spatial.
-static Value importLRN(Node &node) {
-  Term x = getChannels(node);
+static Term normalizeLocally(Node &node, Term x) {
   int64_t size = getCount(node, "size");
   int64_t axes = getRank(x) - 1;
   SmallVector<int64_t> ones(axes, 1);
@@ -179,19 +190,18 @@ static Value importLRN(Node &node) {
                                        /*count_padding=*/true));
   Term base = means.squeeze(1) * node.getFloat("alpha", 1e-4F) +
               node.getFloat("bias", 1);
-  return (x / pow(base, node.getFloat("beta", 0.75F)))
-      .toTypeOf(node.getInput(0));
+  return x / pow(base, node.getFloat("beta", 0.75F));
 }
 
 void onnx::registerNormalizationOps(OpRegistry &registry) {
   registry.add("BatchNormalization", importBatchNormalization,
                "Training before opset 14 gives no `saved_mean` or `saved_var`");
-  registry.add("GroupNormalization", importGroupNormalization);
+  registry.add("GroupNormalization", importWithSpareAxis<normalizeGroups>);
   registry.add("InstanceNormalization", importInstanceNormalization);
   registry.add("LayerNormalization", importLayerNormalization);
   registry.add("LogSoftmax", importSoftmax<logSoftmax>);
   registry.add("LpNormalization", importLpNormalization);
-  registry.add("LRN", importLRN);
+  registry.add("LRN", importWithSpareAxis<normalizeLocally>);
   registry.add("MeanVarianceNormalization", importMeanVarianceNormalization);
   registry.add("RMSNormalization", importRMSNormalization);
   registry.add("Softmax", importSoftmax<softmax>);

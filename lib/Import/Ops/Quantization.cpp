@@ -87,16 +87,19 @@ static Term getCentred(Node &node, size_t position, size_t zeroPosition,
 
 static Value importQuantizeLinear(Node &node) {
   Term scale = getBlockParameter(node, 1);
-  scale = scale.to(getTypeAttribute(node, "precision",
-                                    scale.isFloat() ? scale.getElementType()
-                                                    : node.getF64Type()));
+  Type precision =
+      getTypeAttribute(node, "precision", scale.toFloat().getElementType());
+  auto round = [&](Term term) {
+    return Term(node, node.roundTo(term, precision));
+  };
+  scale = round(scale);
   Type byte = node.getIntegerType(8, /*isSigned=*/false);
   Term zeroPoint =
       node.hasInput(2)
           ? getBlockParameter(node, 2)
           : Term(node,
                  node.scalar(getTypeAttribute(node, "output_dtype", byte), 0));
-  return quantize(node, getTerm(node, 0).toTypeOf(scale) / scale, zeroPoint);
+  return quantize(node, round(round(getTerm(node, 0)) / scale), zeroPoint);
 }
 
 static Value importDequantizeLinear(Node &node) {

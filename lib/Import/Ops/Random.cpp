@@ -59,21 +59,18 @@ static Term drawUniform(Node &node, ArrayRef<Value> sizes, Type type) {
     return node.constant(
         DenseElementsAttr::get(RankedTensorType::get({}, word), value));
   };
-  auto shiftRight = [](Term bits, unsigned count) {
-    return bits.apply<ShiftRightOp>(bits.constant(count));
-  };
 
   // SplitMix64, by Steele, Lea and Flood.
   Term positions = countUpTo(node, node.getProduct(sizes)).reshape(sizes);
   Term bits = positions.to(word) * constant(0x9e3779b97f4a7c15);
   bits = bits + drawKey(node).to(word);
-  bits = (bits ^ shiftRight(bits, 30)) * constant(0xbf58476d1ce4e5b9);
-  bits = (bits ^ shiftRight(bits, 27)) * constant(0x94d049bb133111eb);
-  bits = bits ^ shiftRight(bits, 31);
+  bits = (bits ^ (bits >> 30)) * constant(0xbf58476d1ce4e5b9);
+  bits = (bits ^ (bits >> 27)) * constant(0x94d049bb133111eb);
+  bits = bits ^ (bits >> 31);
 
   FloatType wide = type.isF64() ? node.getF64Type() : node.getF32Type();
   unsigned precision = wide.getFPMantissaWidth();
-  return shiftRight(bits, 64 - precision).to(wide) *
+  return (bits >> (64 - precision)).to(wide) *
          std::ldexp(1.0, -static_cast<int>(precision));
 }
 

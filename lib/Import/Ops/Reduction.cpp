@@ -8,6 +8,8 @@
 
 #include "../OpRegistry.h"
 #include "Formulas.h"
+#include "Loops.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -61,6 +63,18 @@ static SmallVector<int64_t> getAxes(Node &node, int64_t rank, int64_t since) {
   return axes;
 }
 
+/// Converts the result of a formula. A float that is too large for an integer
+/// type becomes its limit, as `dyn.cast` does by itself only for 64 bits.
+static Term saturateToTypeOf(Term result, Term input) {
+  auto type = dyn_cast<IntegerType>(input.getElementType());
+  if (type && type.getWidth() < 64 && result.isFloat()) {
+    double count = std::ldexp(1.0, static_cast<int>(type.getWidth()));
+    double least = type.isUnsigned() ? 0 : -count / 2;
+    result = clamp(result, least, least + count - 1);
+  }
+  return result.toTypeOf(input);
+}
+
 /// `AxesSince` is the opset from which the axes are an input.
 template <ReductionFormula Formula, int64_t AxesSince = 18>
 static Value importReduction(Node &node) {
@@ -69,11 +83,43 @@ static Value importReduction(Node &node) {
   SmallVector<int64_t> axes = getAxes(node, rank, AxesSince);
   if (axes.empty() && !node.getInt("noop_with_empty_axes", 0))
     axes = getAxisRange(0, rank);
-  Term result = Formula(input, axes).toTypeOf(input);
+  Term result = saturateToTypeOf(Formula(input, axes), input);
   return node.getInt("keepdims", 1) ? result.unsqueeze(axes) : result;
 }
 
+static Term logAddExp(Term x, Term y) {
+  Term larger = maximum(x, y);
+  Term sum = larger + log1p(exp(-abs(x - y)));
+  return where(abs(larger) < INFINITY, sum, larger);
+}
+
+/// No one shift suits all prefixes, so the sums are kept as logarithms. Each
+/// step doubles the number of terms in them, and so few roundings add up.
+static Value importLogCumSumExp(Node &node) {
+  Term x = getFloatTerm(node, 0);
+  int64_t axis = node.getAxis(getRank(x), 0);
+  SmallVector<Value> sizes = node.getSizes(x);
+  auto addEarlierSums = [&](Value step, ValueRange carried) {
+    Value distance = arith::ShLIOp::create(node, node.index(1), step);
+    SmallVector<Value> low(sizes.size(), node.index(0));
+    SmallVector<Value> high = low;
+    low[axis] = distance;
+    high[axis] = arith::SubIOp::create(node, node.index(0), distance);
+    Term earlier(node, node.pad(carried.front(), low, high, PadMode::Constant,
+                                x.constant(-INFINITY)));
+    Term sums = logAddExp({node, carried.front()}, earlier).reshape(sizes);
+    Value covered = arith::AddIOp::create(node, distance, distance);
+    return LoopStep{{sums},
+                    {},
+                    arith::CmpIOp::create(node, arith::CmpIPredicate::slt,
+                                          covered, sizes[axis])};
+  };
+  LoopResults loop = buildLoop(node, node.index(INT64_MAX), x, addEarlierSums);
+  return Term(node, loop.carried.front()).toTypeOf(node.getInput(0));
+}
+
 void onnx::registerReductionOps(OpRegistry &registry) {
+  registry.add("LogCumSumExp", importLogCumSumExp);
   registry.add("ReduceL1", importReduction<sumOfMagnitudes>);
   registry.add("ReduceL2", importReduction<euclideanNorm>);
   registry.add("ReduceLogSum", importReduction<logSum>);

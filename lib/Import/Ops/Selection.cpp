@@ -84,6 +84,8 @@ static Value importCompress(Node &node) {
 
 static SmallVector<Value> importUnique(Node &node) {
   auto [input, axis] = getInputAlongAxis(node);
+  // Values that differ only before rounding would come out twice.
+  input = node.roundTo(input, getElementTypeOrSelf(input));
   auto order = llvm::to_vector(llvm::seq(getRank(input)));
   std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
   Value slices = axis == 0 ? input : node.make<TransposeOp>(input, order);

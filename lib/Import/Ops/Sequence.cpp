@@ -79,7 +79,7 @@ static Value importSequenceEmpty(Node &node) {
 
 static Value importSequenceConstruct(Node &node) {
   Value sequence =
-      createSequence(node, ValueType::of(node.getValue(0)).elementType);
+      createSequence(node, ValueType::of(node.getValue(0)).getNominalType());
   for (size_t position : llvm::seq(node.getNumInputs()))
     sequence = insertItem(node, sequence, node.getPresentValue(position));
   return sequence;
@@ -147,7 +147,9 @@ static SmallVector<Value> importSequenceMap(Node &node) {
 //===----------------------------------------------------------------------===//
 
 static Value importSplitToSequence(Node &node) {
-  Value input = node.getInput(0);
+  Value given = node.getInput(0);
+  ValueType type = ValueType::of(given);
+  Value input = getStorage(given).front();
   int64_t axis = node.getAxis(getRank(input), 0);
   Value lengths =
       node.hasInput(1) ? node.getInput(1) : node.scalar(node.getI64Type(), 1);
@@ -155,13 +157,14 @@ static Value importSplitToSequence(Node &node) {
   // exports `unbind` with a length of 1, and ONNX Runtime then honours it.
   if (!node.getInt("keepdims", 1) && getRank(lengths) == 0 &&
       matchPattern(lengths, m_One()))
-    return ArrayUnstackOp::create(node, input, axis);
+    return type.loadDerived(node, ArrayUnstackOp::create(node, input, axis));
   Type lengthType = getElementTypeOrSelf(lengths);
   if (getRank(lengths) > 1 ||
       !(lengthType.isSignlessInteger(32) || lengthType.isSignlessInteger(64)))
     node.fail("the lengths must be an integer or a vector of them, but are " +
               toString(lengths.getType()));
-  return ArraySplitOp::create(node, input, lengths, axis);
+  return type.loadDerived(node,
+                          ArraySplitOp::create(node, input, lengths, axis));
 }
 
 /// Specialises for the rank of the first item. Joining checks the others.
@@ -193,9 +196,12 @@ static Value importConcatFromSequence(Node &node) {
   bool isNewAxis = node.getInt("new_axis", 0) != 0;
   int64_t axis = node.getAxis(item.getRank() + isNewAxis);
   Type type = getJoinedType(item, axis, isNewAxis);
+  Value joined;
   if (isNewAxis)
-    return ArrayStackOp::create(node, type, getArray(sequence), axis);
-  return ArrayConcatOp::create(node, type, getArray(sequence), axis);
+    joined = ArrayStackOp::create(node, type, getArray(sequence), axis);
+  else
+    joined = ArrayConcatOp::create(node, type, getArray(sequence), axis);
+  return ValueType::of(sequence).loadDerived(node, joined);
 }
 
 Value onnx::stackScanOutput(Node &node, Value sequence, int64_t axis) {
@@ -209,9 +215,10 @@ Value onnx::stackScanOutput(Node &node, Value sequence, int64_t axis) {
   Value array = hasNoRank ? ArrayCreateOp::create(node, ArrayType::get(item))
                           : getArray(sequence);
   axis = node.normalizeAxis(axis, item.getRank() + 1);
-  return ArrayStackOp::create(node,
-                              getJoinedType(item, axis, /*isNewAxis=*/true),
-                              array, axis, /*allow_empty=*/true);
+  return type.loadDerived(
+      node,
+      ArrayStackOp::create(node, getJoinedType(item, axis, /*isNewAxis=*/true),
+                           array, axis, /*allow_empty=*/true));
 }
 
 //===----------------------------------------------------------------------===//

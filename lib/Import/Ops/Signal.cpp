@@ -170,7 +170,10 @@ static Value importBlackmanWindow(Node &node) {
 }
 
 static Value importHammingWindow(Node &node) {
-  return buildCosineWindow(node, 25.0 / 46, 21.0 / 46, 0);
+  if (node.getOpset() < 29)
+    return buildCosineWindow(node, 25.0 / 46, 21.0 / 46, 0);
+  return buildCosineWindow(node, node.getFloat("alpha", 0.54F),
+                           node.getFloat("beta", 0.46F), 0);
 }
 
 static Value importHannWindow(Node &node) {

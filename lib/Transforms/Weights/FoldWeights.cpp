@@ -27,12 +27,25 @@ using namespace mlir::dyn;
 /// A larger result is computed when the model runs.
 static constexpr int64_t kMaxFoldedElements = int64_t(1) << 26;
 
+/// Returns true for a cast of 16-bit floats that its users can do as they read,
+/// so that the weights stay half the size.
+static bool widensWeightsOnTheFly(Operation *op) {
+  if (!isa<CastOp>(op))
+    return false;
+  Type stored = getElementTypeOrSelf(op->getOperand(0));
+  return getComputeType(stored) != stored &&
+         llvm::all_of(op->getUsers(),
+                      llvm::IsaPred<ConvOp, ConvTransposeOp, MatMulOp>);
+}
+
 namespace {
 struct EvaluateConstants final : OpInterfaceRewritePattern<ElementOpInterface> {
   using OpInterfaceRewritePattern::OpInterfaceRewritePattern;
 
   LogicalResult matchAndRewrite(ElementOpInterface op,
                                 PatternRewriter &rewriter) const override {
+    if (widensWeightsOnTheFly(op))
+      return rewriter.notifyMatchFailure(op, "the weights would grow");
     int64_t storedElements = 0;
     for (Value operand : op->getOperands()) {
       Attribute constant;

@@ -142,7 +142,9 @@ private:
         isRestNegative, compare(Predicate::Less, rhs, zero));
     Value wraps = builder.make<arith::AndIOp>(
         signsDiffer, compare(Predicate::NotEqual, rest, zero));
-    return choose(wraps, add(rest, rhs), rest);
+    Value result = choose(wraps, add(rest, rhs), rest);
+    // A zero has the divisor's sign too.
+    return isFloat ? builder.make<math::CopySignOp>(result, rhs) : result;
   }
 
   /// Squares and multiplies. A constant exponent folds the unused steps away.

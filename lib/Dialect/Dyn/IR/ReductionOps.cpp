@@ -136,10 +136,11 @@ static SmallVector<WindowAxis> computeWindowAxes(OpT op, ShapeContext &context,
 }
 
 static LogicalResult addWindowResult(ShapeInference &shapes, Size batch,
-                                     Size channels, ArrayRef<WindowAxis> axes) {
+                                     Size channels, ArrayRef<WindowAxis> axes,
+                                     int64_t fewestWindows = 1) {
   Shape shape = {batch, channels};
   for (const WindowAxis &axis : axes) {
-    shapes.require(ge(axis.resultSize, 1) && ge(axis.taps, 1),
+    shapes.require(ge(axis.resultSize, fewestWindows) && ge(axis.taps, 1),
                    {"a window of {} taps does not fit size {} on axis " +
                         Twine(shape.size()),
                     {axis.taps, axis.inputSize}});
@@ -244,7 +245,8 @@ static LogicalResult inferPool(OpT op, ShapeInference &shapes) {
     return failure();
   Shape input = shapes.getShape(op.getInput());
   return addWindowResult(shapes, input[0], input[1],
-                         op.getWindowAxes(shapes.getContext()));
+                         op.getWindowAxes(shapes.getContext()),
+                         /*fewestWindows=*/0);
 }
 
 SmallVector<WindowAxis> PoolOp::getWindowAxes(ShapeContext &context) {
