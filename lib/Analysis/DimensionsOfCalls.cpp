@@ -8,6 +8,8 @@
 
 #include "DynTensor/Analysis/Dimensions.h"
 
+#include "DynTensor/Dialect/Dyn/Effects.h"
+
 using namespace mlir;
 using namespace mlir::dyn;
 
@@ -16,7 +18,7 @@ static constexpr size_t kMaxSummaryParts = 64;
 
 void CallSummaries::add(func::ReturnOp op, DimensionAnalysis &analysis) {
   func::FuncOp function = op.getParentOp();
-  if (!function.getBody().hasOneBlock())
+  if (!function.getBody().hasOneBlock() || isReplaceable(function))
     return;
   auto copy = [&](Size size) {
     if (!size || getParts(size).size() > kMaxSummaryParts)

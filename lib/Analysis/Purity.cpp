@@ -9,10 +9,15 @@
 #include "DynTensor/Analysis/Purity.h"
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IntegerSet.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/RegionGraphTraits.h"
 #include "llvm/ADT/SCCIterator.h"
@@ -27,17 +32,52 @@ using namespace mlir::dyn;
 bool dyn::isSignedDivision(Operation *op) {
   return isa<arith::DivSIOp, arith::CeilDivSIOp, arith::FloorDivSIOp,
              arith::RemSIOp, index::DivSOp, index::CeilDivSOp,
-             index::FloorDivSOp, index::RemSOp>(op);
+             index::FloorDivSOp, index::RemSOp, LLVM::SDivOp, LLVM::SRemOp>(op);
+}
+
+bool dyn::isDivision(Operation *op) {
+  return isSignedDivision(op) ||
+         isa<arith::DivUIOp, arith::CeilDivUIOp, arith::RemUIOp, index::DivUOp,
+             index::CeilDivUOp, index::RemUOp, LLVM::UDivOp, LLVM::URemOp>(op);
+}
+
+static bool mayDivideByZero(AffineExpr root) {
+  auto visit = [](AffineExpr expr) {
+    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+    if (!binary || expr.getKind() == AffineExprKind::Add ||
+        expr.getKind() == AffineExprKind::Mul)
+      return WalkResult::advance();
+    auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
+    return WalkResult(success(divisor && divisor.getValue() > 0));
+  };
+  return root.walk(visit).wasInterrupted();
+}
+
+static bool mayTrapInAffineOp(Operation *op) {
+  if (auto split = dyn_cast<affine::AffineDelinearizeIndexOp>(op))
+    return !split.getDynamicBasis().empty();
+  bool traps = false;
+  op->getAttrDictionary().walk(
+      [&](AffineMapAttr map) {
+        traps |= llvm::any_of(map.getValue().getResults(), mayDivideByZero);
+      },
+      [&](IntegerSetAttr set) {
+        traps |= llvm::any_of(set.getValue().getConstraints(), mayDivideByZero);
+      });
+  return traps;
 }
 
 bool dyn::mayTrap(Operation *op) {
-  if (!isSignedDivision(op) &&
-      !isa<arith::DivUIOp, arith::CeilDivUIOp, arith::RemUIOp, index::DivUOp,
-           index::CeilDivUOp, index::RemUOp>(op))
+  if (isa_and_present<affine::AffineDialect>(op->getDialect()))
+    return mayTrapInAffineOp(op);
+  bool isPower = isa<math::IPowIOp>(op);
+  if (!isPower && !isDivision(op))
     return false;
-  APInt divisor;
-  return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
-         divisor.isZero() || divisor.isAllOnes();
+  APInt rhs;
+  if (!matchPattern(op->getOperand(1), m_ConstantInt(&rhs)))
+    return true;
+  // A negative power divides by its base.
+  return isPower ? rhs.isNegative() : rhs.isZero() || rhs.isAllOnes();
 }
 
 static bool hasDynamicShape(Type type) {
@@ -62,8 +102,13 @@ static bool hasPrecondition(Operation *op) {
   if (auto cast = dyn_cast<tensor::CastOp>(op))
     return !tensor::preservesStaticInformation(cast.getType(),
                                                cast.getSource().getType());
-  if (isa<tensor::InsertOp, tensor::ExtractSliceOp, tensor::InsertSliceOp,
-          tensor::ExpandShapeOp, tensor::ReshapeOp, tensor::ConcatOp>(op))
+  // A static shape says nothing of the sizes or indices that a tensor holds.
+  if (isa<tensor::GatherOp, tensor::ReshapeOp, tensor::ScatterOp,
+          memref::CastOp, memref::SubViewOp>(op))
+    return true;
+  if (isa<tensor::ConcatOp, tensor::EmptyOp, tensor::ExpandShapeOp,
+          tensor::ExtractSliceOp, tensor::GenerateOp, tensor::InsertOp,
+          tensor::InsertSliceOp, tensor::PadOp, tensor::SplatOp>(op))
     return llvm::any_of(op->getOperandTypes(), [](Type type) {
       return type.isIndex() || hasDynamicShape(type);
     });
@@ -97,8 +142,8 @@ bool PurityAnalysis::alwaysReturns(Operation *call) {
 }
 
 bool PurityAnalysis::bodyAlwaysReturns(FunctionOpInterface function) {
-  bool returns =
-      !function.isExternal() && !hasCycle(function.getFunctionBody());
+  bool returns = !function.isExternal() && !isReplaceable(function) &&
+                 !hasCycle(function.getFunctionBody());
   walkBody(function, [&](Operation *op) {
     returns = returns && (isCall(op) ? alwaysReturns(op) : !mayNotReturn(op));
   });
@@ -134,6 +179,7 @@ PurityAnalysis::PurityAnalysis(Operation *root) : EffectModel(symbolTables) {
     if (node.calleeCount > 0)
       order.push_back(&node);
   propagateEffects(std::move(order));
+  findFunctionsToKeep();
 }
 
 /// Leaves in each node the count of its calls to nodes that are not sorted.
@@ -176,6 +222,49 @@ void PurityAnalysis::propagateEffects(std::vector<Node *> round) {
         if (addEffects(call, caller->body))
           publish(caller);
   }
+}
+
+static bool passesMemory(Operation *call) {
+  return llvm::any_of(getCallArguments(call).getTypes(), mayBeReference);
+}
+
+/// Marks the functions that reach an assertion, and those that reach an
+/// override which is passed memory.
+void PurityAnalysis::findFunctionsToKeep() {
+  auto spread = [&](bool Node::*flag, function_ref<bool(Operation *)> passesOn) {
+    SmallVector<Node *> pending;
+    for (Node &node : nodes)
+      if (node.*flag)
+        pending.push_back(&node);
+    while (!pending.empty())
+      for (auto [caller, call] : pending.pop_back_val()->calls)
+        if (passesOn(call) && !std::exchange(caller->*flag, true))
+          pending.push_back(caller);
+  };
+  for (Node &node : nodes) {
+    node.hidesAccesses = node.function->hasAttr(kForcePureAttrName);
+    walkBody(node.function, [&](Operation *op) {
+      node.asserts |= isa<AssertOp>(op);
+      node.hidesAccesses |=
+          isCall(op) && op->hasAttr(kForcePureAttrName) && passesMemory(op);
+    });
+  }
+  spread(&Node::hidesAccesses, passesMemory);
+  spread(&Node::asserts, [&](Operation *call) { return !isForced(call); });
+}
+
+bool PurityAnalysis::isForced(Operation *call) {
+  FunctionOpInterface callee = getCallee(call);
+  return call->hasAttr(kForcePureAttrName) ||
+         (callee && callee->hasAttr(kForcePureAttrName));
+}
+
+bool PurityAnalysis::mustStay(Operation *call) {
+  if (isForced(call))
+    return passesMemory(call);
+  FunctionOpInterface callee = getCallee(call);
+  return callee && (getNode(callee).asserts ||
+                    (getNode(callee).hidesAccesses && passesMemory(call)));
 }
 
 const EffectSummary &PurityAnalysis::getSummary(FunctionOpInterface function) {

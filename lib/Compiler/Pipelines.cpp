@@ -13,7 +13,6 @@
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "DynTensor/Transforms/Passes.h"
-#include "DynTensor/Transforms/Shapes.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
@@ -40,10 +39,7 @@ using namespace mlir;
 using namespace mlir::dyn;
 
 static void addCleanUp(OpPassManager &manager) {
-  std::string unsound(kUnsoundLoopPattern);
-  manager.addPass(createCanonicalizerPass(
-      GreedyRewriteConfig().setUseTopDownTraversal(), unsound));
-  manager.addPass(createCSEPass());
+  manager.addPass(createCleanUpPass());
 }
 
 static void addDetectionRewrites(OpPassManager &manager) {
@@ -70,6 +66,7 @@ void dyn::buildSimplifyPipeline(OpPassManager &manager) {
 
 static void addPurityInference(OpPassManager &manager) {
   manager.addPass(createDensifyConstantsPass());
+  manager.addPass(createNormalizeUpstreamOpsPass());
   manager.addPass(createInferPurityPass());
   manager.addPass(createFlattenDataflowPass());
 }
@@ -91,13 +88,9 @@ static void addLoopOptimizations(OpPassManager &manager) {
 
 /// Lowers calls of kernels and of external functions.
 static void addEffectLowering(OpPassManager &manager) {
-  // LLVM has no power of integers, nor one with a 64-bit exponent.
-  ConvertMathToFuncsOptions powers;
-  powers.minWidthOfFPowIExponent = 64;
-  manager.addPass(createConvertMathToFuncs(powers));
-  OpPassManager &functions = manager.nest<func::FuncOp>();
-  functions.addPass(createLowerAffinePass());
-  functions.addPass(createLowerUpstreamOpsPass());
+  // LLVM has no power of integers, and takes only one i32 as a float's exponent.
+  manager.addPass(createConvertMathToFuncs());
+  manager.addNestedPass<func::FuncOp>(createLowerUpstreamOpsPass());
   manager.addPass(createLowerCallsPass());
 }
 

@@ -1,10 +1,15 @@
 dyn_library(DynTransforms USES_DYN_OPS
+  CleanUp/ChosenPatterns.cpp
+  CleanUp/CleanUp.cpp
+  CleanUp/NormalizeUpstreamOps.cpp
+  CleanUp/Replacements.cpp
   Detection/LabelNMS.cpp
   Detection/LimitSelections.cpp
   Detection/PrefixUses.cpp
   Detection/ScatterRows.cpp
   Loops/BatchProjections.cpp
   Loops/CarryScalars.cpp
+  Loops/Counters.cpp
   Loops/Flow.cpp
   Loops/GrowInPlace.cpp
   Loops/HoistInvariants.cpp

@@ -29,6 +29,10 @@ public:
   bool isPure(Operation *op);
   /// Returns true if a call is sure to end, and cannot fail.
   bool alwaysReturns(Operation *call);
+  /// Returns true if a call must be neither merged nor deleted even if it is
+  /// pure: it reaches a `dyn.assert`, or passes memory to what is forced pure.
+  /// After bufferization, such memory holds the operands and results.
+  bool mustStay(Operation *call);
 
 private:
   struct Node {
@@ -41,6 +45,9 @@ private:
     SmallVector<std::pair<Node *, Operation *>, 1> calls;
     unsigned calleeCount = 0;
     bool alwaysReturns = false;
+    bool asserts = false;
+    /// An override may conceal what it does to the memory that it is passed.
+    bool hidesAccesses = false;
   };
 
   Node &getNode(FunctionOpInterface function) {
@@ -48,6 +55,8 @@ private:
   }
   std::vector<Node *> sortCalleesFirst();
   void propagateEffects(std::vector<Node *> round);
+  void findFunctionsToKeep();
+  bool isForced(Operation *call);
   bool bodyAlwaysReturns(FunctionOpInterface function);
 
   SymbolTableCollection symbolTables;
@@ -60,8 +69,11 @@ private:
 /// a remainder by zero does not merely give poison.
 bool mayNotReturn(Operation *op);
 
-/// Returns true for an integer division or remainder that the CPU may trap on.
+/// Returns true if `op` is or implies an integer division that the CPU may trap
+/// on.
 bool mayTrap(Operation *op);
+/// Returns true for an integer division or remainder.
+bool isDivision(Operation *op);
 bool isSignedDivision(Operation *op);
 
 } // namespace mlir::dyn

@@ -46,7 +46,8 @@ def LowerUpstreamOpsPass : Pass<"dyn-lower-upstream-ops", "::mlir::func::FuncOp"
     "::mlir::affine::AffineDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::dyn::DynDialect", "::mlir::dynrt::RTDialect",
     "::mlir::index::IndexDialect", "::mlir::linalg::LinalgDialect",
-    "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect"
+    "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::vector::VectorDialect"
   ];
 }
 

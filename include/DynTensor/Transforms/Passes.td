@@ -9,6 +9,7 @@
 #ifndef DYNTENSOR_TRANSFORMS_PASSES_TD
 #define DYNTENSOR_TRANSFORMS_PASSES_TD
 
+include "DynTensor/Transforms/CleanUpPasses.td"
 include "DynTensor/Transforms/DetectionPasses.td"
 include "DynTensor/Transforms/LoopPasses.td"
 include "DynTensor/Transforms/PurityPasses.td"

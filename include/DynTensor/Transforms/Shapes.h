@@ -24,8 +24,9 @@ constexpr StringLiteral kShapeOnlyAttrName = "dyn.shape_only";
 /// Holds, on a shape function, the name of the function that it describes.
 constexpr StringLiteral kShapesOfAttrName = "dyn.shapes_of";
 
-/// The label of an upstream pattern that must be disabled, because it takes a
-/// carried tensor to keep the shape that it starts with.
+/// For pipelines that run upstream's canonicalizer rather than `dyn-clean-up`:
+/// the label of a pattern that they must disable, because it takes a carried
+/// tensor to keep the shape that it starts with.
 constexpr StringLiteral kUnsoundLoopPattern =
     "(anonymous namespace)::ForOpTensorCastFolder";
 

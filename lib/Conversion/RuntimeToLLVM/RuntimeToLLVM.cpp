@@ -22,6 +22,7 @@
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -76,6 +77,13 @@ static void buildKernelEntry(func::FuncOp kernel,
 
 /// Reports tensors that the runtime cannot represent.
 static LogicalResult checkTensorTypes(Operation *op) {
+  // Upstream's patterns would take the struct of a tensor for a vector.
+  bool isArithmetic =
+      op->hasTrait<mlir::OpTrait::Elementwise>() &&
+      !(isa<arith::SelectOp>(op) && op->getOperand(0).getType().isInteger(1));
+  if (isArithmetic &&
+      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
+    return op->emitOpError("on tensors must be lowered to a kernel first");
   SmallVector<Type> types(op->getResultTypes());
   if (auto function = dyn_cast<func::FuncOp>(op))
     llvm::append_range(types, function.getArgumentTypes());

@@ -10,8 +10,10 @@
 #include "DynTensor/Analysis/Purity.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "DynTensor/Dialect/Dyn/Size.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "ExternalCalls.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -52,11 +54,87 @@ static Value castToShapeOf(BufferBuilder &builder, Value tensor,
       tensor);
 }
 
+/// Returns true if a type admits every dense, row-major memref of its shape.
+static bool admitsDense(Type argument) {
+  auto type = dyn_cast<MemRefType>(argument);
+  if (!type || type.getLayout().isIdentity())
+    return true;
+  auto dense = MemRefType::get(type.getShape(), type.getElementType());
+  return llvm::all_of_zip(type.getStridesAndOffset().first,
+                          dense.getStridesAndOffset().first,
+                          [](int64_t stride, int64_t denseStride) {
+                            return ShapedType::isDynamic(stride) ||
+                                   stride == denseStride;
+                          });
+}
+
+/// Returns new memory of `type` with the elements of `dense`. The strides that
+/// the type leaves open go beyond those that it states.
+static BufferBuilder::Destination copyToLayout(BufferBuilder &builder,
+                                               Value dense, MemRefType type) {
+  using Relation = arith::CmpIPredicate;
+  SmallVector<int64_t> stated = type.getStridesAndOffset().first;
+  auto axes = llvm::to_vector(llvm::reverse(llvm::seq(type.getRank())));
+  llvm::stable_sort(axes, [&](int64_t lhs, int64_t rhs) {
+    return std::pair(ShapedType::isDynamic(stated[lhs]), stated[lhs]) <
+           std::pair(ShapedType::isDynamic(stated[rhs]), stated[rhs]);
+  });
+  SmallVector<Value> sizes = builder.getSizes(dense);
+  SmallVector<Value> strides(sizes.size());
+  Value one = builder.getIndex(1);
+  Value limit = builder.getIndex(kMaxSize);
+  Value extent = one;
+  auto compare = [&](Relation relation, Value lhs, Value rhs) {
+    return builder.createOrFold<arith::CmpIOp>(relation, lhs, rhs);
+  };
+  for (int64_t axis : axes) {
+    Value size = sizes[axis];
+    Value stride = strides[axis] = ShapedType::isDynamic(stated[axis])
+                                       ? extent
+                                       : builder.getIndex(stated[axis]);
+    Value steps = builder.createOrFold<arith::SubIOp>(
+        builder.createOrFold<arith::MaxSIOp>(size, one), one);
+    Value grown = builder.createOrFold<arith::AddIOp>(
+        extent, builder.createOrFold<arith::MulIOp>(steps, stride));
+    Value fits = builder.createOrFold<arith::AndIOp>(
+        compare(Relation::sge, stride, extent),
+        compare(Relation::sle,
+                builder.createOrFold<arith::MaxSIOp>(stride, grown), limit));
+    dynrt::CheckOp::create(
+        builder,
+        builder.createOrFold<arith::OrIOp>(fits,
+                                           compare(Relation::sle, size, one)),
+        "a kernel's stride of {} cannot hold a tensor's axis of size {}",
+        ValueRange{stride, size});
+    extent = grown;
+  }
+
+  BufferBuilder::Destination room =
+      builder.beginWriting(tensor::EmptyOp::create(
+          builder, ArrayRef<OpFoldResult>{extent}, type.getElementType()));
+  auto mix = [&](ArrayRef<int64_t> constants, ArrayRef<Value> values) {
+    SmallVector<OpFoldResult> mixed;
+    for (auto [constant, value] : llvm::zip_equal(constants, values))
+      mixed.push_back(ShapedType::isDynamic(constant)
+                          ? OpFoldResult(value)
+                          : builder.getIndexAttr(constant));
+    return mixed;
+  };
+  room.memref = memref::ReinterpretCastOp::create(
+      builder, type, room.memref,
+      mix(type.getStridesAndOffset().second, builder.getIndex(0)).front(),
+      mix(type.getShape(), sizes), mix(stated, strides));
+  builder.copy(dense, room.memref);
+  return room;
+}
+
 static void buildKernelCall(CallKernelOp call, func::FuncOp kernel,
                             const llvm::SmallBitVector &writtenInputs) {
   BufferBuilder builder(call);
   SmallVector<Value> arguments;
   SmallVector<BufferBuilder::Destination> destinations;
+  // Each copy in a layout of the kernel's, and the memref to copy it back to.
+  SmallVector<std::pair<BufferBuilder::Destination, Value>, 0> copies;
   for (auto [position, operand, type] :
        llvm::enumerate(call->getOperands(), kernel.getArgumentTypes())) {
     if (!isa<TensorType>(operand.getType())) {
@@ -70,11 +148,21 @@ static void buildKernelCall(CallKernelOp call, func::FuncOp kernel,
         isWritten
             ? destinations.emplace_back(builder.beginWriting(tensor)).memref
             : builder.borrow(tensor);
+    if (!admitsDense(type)) {
+      copies.emplace_back(copyToLayout(builder, memref, cast<MemRefType>(type)),
+                          isWritten ? memref : nullptr);
+      memref = copies.back().first.memref;
+    }
     arguments.push_back(memref.getType() == type
                             ? memref
                             : memref::CastOp::create(builder, type, memref));
   }
   func::CallOp::create(builder, kernel, arguments);
+  for (auto [copy, original] : copies) {
+    if (original)
+      builder.copy(copy.memref, original);
+    builder.finishWriting(copy);
+  }
   auto written = llvm::map_to_vector(
       destinations, [&](BufferBuilder::Destination destination) {
         return builder.finishWriting(destination);

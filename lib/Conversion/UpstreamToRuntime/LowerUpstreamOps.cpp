@@ -23,6 +23,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -34,7 +35,20 @@ namespace mlir::dyn {
 using namespace mlir;
 using namespace mlir::dyn;
 
+/// Returns true for a tensor that no kernel can compute or read.
+static bool isExotic(Type type) {
+  auto ranked = dyn_cast<RankedTensorType>(type);
+  return isa<TensorType>(type) &&
+         (!getElementTypeOrSelf(type).isIntOrIndexOrFloat() ||
+          (ranked && ranked.getEncoding()));
+}
+
 static WalkResult checkSupported(Operation *op) {
+  for (TypeRange types :
+       {TypeRange(op->getOperands()), TypeRange(op->getResults())})
+    if (auto found = llvm::find_if(types, isExotic); found != types.end())
+      return op->emitError("tensors of type ")
+             << *found << " are not supported";
   if (isa<tensor::BitcastOp, tensor::GatherOp, tensor::ScatterOp,
           tensor::ParallelInsertSliceOp, linalg::PackOp, linalg::UnPackOp,
           linalg::WinogradFilterTransformOp, linalg::WinogradInputTransformOp,

@@ -20,6 +20,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -101,12 +102,47 @@ public:
 
   void checkCast(memref::CastOp op) {
     auto type = dyn_cast<MemRefType>(op.getType());
-    if (!type || !op.getSource().getType().hasRank())
+    if (!type)
       return;
-    for (auto [size, declared] :
-         llvm::zip_equal(getSizes(op.getSource()), type.getShape()))
+    Value source = op.getSource();
+    if (!op.getSource().getType().hasRank()) {
+      Value rank = memref::RankOp::create(*this, source);
+      Value declared = getIndex(type.getRank());
+      require(compare(Relation::eq, rank, declared),
+              "a memref has rank {} where {} is expected", {rank, declared});
+      SmallVector<int64_t> open(type.getRank(), ShapedType::kDynamic);
+      auto layout =
+          StridedLayoutAttr::get(getContext(), ShapedType::kDynamic, open);
+      source = memref::CastOp::create(
+          *this,
+          MemRefType::get(open, type.getElementType(), layout,
+                          type.getMemorySpace()),
+          source);
+    }
+    SmallVector<Value> sizes = getSizes(source);
+    for (auto [size, declared] : llvm::zip_equal(sizes, type.getShape()))
       if (ShapedType::isStatic(declared))
         checkEqualSizes(size, getIndex(declared));
+    if (type.isStrided())
+      checkLayout(source, sizes, type);
+  }
+
+  /// The stride of an axis matters only if it has several elements.
+  void checkLayout(Value memref, ValueRange sizes, MemRefType type) {
+    auto [strides, offset] = type.getStridesAndOffset();
+    auto actual = memref::ExtractStridedMetadataOp::create(*this, memref);
+    if (ShapedType::isStatic(offset))
+      require(compare(Relation::eq, actual.getOffset(), getIndex(offset)),
+              "a memref has offset {} where {} is expected",
+              {actual.getOffset(), getIndex(offset)});
+    for (auto [size, stride, declared] :
+         llvm::zip_equal(sizes, actual.getStrides(), strides))
+      if (ShapedType::isStatic(declared))
+        require(createOrFold<arith::OrIOp>(
+                    compare(Relation::ule, size, getIndex(1)),
+                    compare(Relation::eq, stride, getIndex(declared))),
+                "a memref has stride {} where {} is expected",
+                {stride, getIndex(declared)});
   }
 
   void checkSlice(OffsetSizeAndStrideOpInterface op, Value whole) {
@@ -180,25 +216,47 @@ public:
     }
   }
 
-  void checkStep(scf::ForOp loop) {
-    Value step = loop.getStep();
-    require(compare(loop.getUnsignedCmp() ? Relation::ugt : Relation::sgt, step,
-                    getInteger(step, 0)),
+  /// A counter that wrapped after the last step would start over.
+  void checkCounter(Value lower, Value upper, Value step, bool isUnsigned) {
+    if (isOneInteger(step))
+      return;
+    Relation less = isUnsigned ? Relation::ult : Relation::slt;
+    require(compare(less, getInteger(step, 0), step),
             "the step of a loop must be positive", {});
+    if (APInt constant; matchPattern(step, m_ConstantInt(&constant)) &&
+                        constant.isZero())
+      return;
+    Value top = createOrFold<arith::SubIOp>(upper, getInteger(step, 1));
+    Value last = createOrFold<arith::SubIOp>(
+        top, createOrFold<arith::RemUIOp>(
+                 createOrFold<arith::SubIOp>(top, lower), step));
+    Value isEmpty = compare(arith::invertPredicate(less), lower, upper);
+    require(createOrFold<arith::OrIOp>(
+                isEmpty,
+                compare(less, last, createOrFold<arith::AddIOp>(last, step))),
+            "the counter of a loop overflows", {});
+  }
+
+  void checkCounters(LoopLikeOpInterface loop) {
+    for (auto [lower, upper, step] :
+         llvm::zip_equal(getValues(*loop.getLoopLowerBounds()),
+                         getValues(*loop.getLoopUpperBounds()),
+                         getValues(*loop.getLoopSteps())))
+      checkCounter(lower, upper, step, /*isUnsigned=*/false);
   }
 
   void checkDivision(Operation *op) {
     Value dividend = op->getOperand(0);
     Value divisor = op->getOperand(1);
-    Type type = divisor.getType();
+    Type type = getElementTypeOrSelf(divisor);
     require(compare(Relation::ne, divisor, getInteger(divisor, 0)),
             "division by zero", {});
     if (!isSignedDivision(op))
       return;
     unsigned width = type.isIndex() ? IndexType::kInternalStorageBitWidth
                                     : type.getIntOrFloatBitWidth();
-    Value least = arith::ConstantOp::create(
-        *this, getIntegerAttr(type, APInt::getSignedMinValue(width)));
+    Value least = createScalarOrSplatConstant(*this, getLoc(), divisor.getType(),
+                                              APInt::getSignedMinValue(width));
     require(createOrFold<arith::OrIOp>(
                 compare(Relation::ne, dividend, least),
                 compare(Relation::ne, divisor, getInteger(divisor, -1))),
@@ -210,15 +268,33 @@ private:
     return getValueOrCreateConstantIndexOp(*this, getLoc(), mixed);
   }
   Value getInteger(Value like, int64_t value) {
-    return arith::ConstantOp::create(*this,
-                                     getIntegerAttr(like.getType(), value));
+    Type type = like.getType();
+    TypedAttr integer = getIntegerAttr(getElementTypeOrSelf(type), value);
+    if (auto vector = dyn_cast<VectorType>(type))
+      integer = SplatElementsAttr::get(vector, Attribute(integer));
+    return arith::ConstantOp::create(*this, integer);
   }
   Value compare(Relation relation, Value lhs, Value rhs) {
     return createOrFold<arith::CmpIOp>(relation, lhs, rhs);
   }
+  /// A vector of conditions must hold in every lane.
   void require(Value condition, StringRef message, ValueRange values) {
-    if (!matchPattern(condition, m_One()))
+    if (matchPattern(condition, m_One()))
+      return;
+    auto lanes = dyn_cast<VectorType>(condition.getType());
+    if (!lanes) {
       dynrt::CheckOp::create(*this, condition, message, values);
+    } else if (lanes.getRank() == 0) {
+      require(vector::ExtractOp::create(*this, condition), message, values);
+    } else if (lanes.getRank() == 1) {
+      require(vector::ReductionOp::create(*this, vector::CombiningKind::AND,
+                                          condition),
+              message, values);
+    } else {
+      for (int64_t row : llvm::seq(lanes.getDimSize(0)))
+        require(vector::ExtractOp::create(*this, condition, row), message,
+                values);
+    }
   }
 };
 } // namespace
@@ -260,11 +336,14 @@ void dyn::insertChecks(Operation *op) {
       .Case([&](memref::CastOp cast) { checker.checkCast(cast); })
       .Case([&](linalg::LinalgOp linalgOp) { checker.checkLoops(linalgOp); })
       .Case([&](scf::ForOp loop) {
-        if (getConstantIntValue(loop.getStep()).value_or(0) <= 0)
-          checker.checkStep(loop);
+        checker.checkCounter(loop.getLowerBound(), loop.getUpperBound(),
+                             loop.getStep(), loop.getUnsignedCmp());
       })
+      .Case<scf::ForallOp, scf::ParallelOp>(
+          [&](auto loop) { checker.checkCounters(loop); })
       .Default([&](Operation *) {
-        if (mayTrap(op) && op->getResult(0).getType().isIntOrIndex())
+        if (isDivision(op) && mayTrap(op) &&
+            !isa<TensorType>(op->getResult(0).getType()))
           checker.checkDivision(op);
       });
 }

@@ -8,6 +8,7 @@
 
 #include "Flow.h"
 
+#include "Counters.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -133,10 +134,10 @@ static std::optional<ArrayLength> traceOneOp(OpResult array) {
     std::optional<int64_t> growth = getGrowthPerStep(loop, array);
     if (growth == 0)
       return {{loop.getInitArgs()[index], 0}};
-    std::optional<APInt> steps = loop.getStaticTripCount();
-    if (growth && llvm::isInt<16>(*growth) && steps && steps->ule(kMaxSize))
+    std::optional<uint64_t> steps = countSteps(loop);
+    if (growth && llvm::isInt<16>(*growth) && steps && *steps <= uint64_t(kMaxSize))
       return {{loop.getInitArgs()[index],
-               *growth * static_cast<int64_t>(steps->getZExtValue())}};
+               *growth * static_cast<int64_t>(*steps)}};
   }
   return std::nullopt;
 }

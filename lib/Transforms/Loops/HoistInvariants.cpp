@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Counters.h"
 #include "DynTensor/Analysis/Purity.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Transforms/Passes.h"
@@ -27,11 +28,11 @@ using namespace mlir::dyn;
 static bool cannotFail(Operation *op) {
   if (!isSpeculatable(op) || op->getNumRegions() > 0 || mayTrap(op))
     return false;
-  if (isa<DynDialect>(op->getDialect()) || isa<tensor::DimOp>(op) || isCall(op))
+  if (isa_and_present<DynDialect>(op->getDialect()) || isa<tensor::DimOp>(op) || isCall(op))
     return true;
   if (auto cast = dyn_cast<tensor::CastOp>(op))
     return skipWideningCasts(cast) != cast;
-  return !isa<tensor::EmptyOp>(op) &&
+  return !isa<tensor::EmptyOp>(op) && !mayNotReturn(op) &&
          llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
 }
 
@@ -119,10 +120,9 @@ static void hoistReached(LoopLikeOpInterface loop, Block &block,
 static void hoistInvariants(LoopLikeOpInterface loop) {
   for (Region *region : loop.getLoopRegions())
     hoistHarmless(loop, region->front());
-  if (auto counted = dyn_cast<scf::ForOp>(*loop)) {
-    std::optional<APInt> steps = counted.getStaticTripCount();
-    return hoistReached(loop, *counted.getBody(), steps && !steps->isZero());
-  }
+  if (auto counted = dyn_cast<scf::ForOp>(*loop))
+    return hoistReached(loop, *counted.getBody(),
+                        countSteps(counted).value_or(0) > 0);
   auto tested = cast<scf::WhileOp>(*loop);
   hoistReached(loop, *tested.getBeforeBody(), /*isSureToRun=*/true);
   if (hasScalarTest(tested))

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Counters.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -67,7 +68,9 @@ static bool isWide(Value counter) {
 static std::optional<Limit> matchLimit(scf::WhileOp loop, Value condition,
                                        bool isAfterStep) {
   auto test = condition.getDefiningOp<arith::CmpIOp>();
-  if (!test || !test.getLhs().getType().isIntOrIndex())
+  // As a signed number, the 1 of an i1 is -1.
+  if (!test || !test.getLhs().getType().isIntOrIndex() ||
+      test.getLhs().getType().isInteger(1))
     return std::nullopt;
   Value tested = test.getLhs();
   Value bound = test.getRhs();
@@ -195,6 +198,8 @@ struct CountWhileLoop final : OpRewritePattern<scf::WhileOp> {
     }
     rewriter.mergeBlocks(loop.getAfterBody(), counted.getBody(), arguments);
     rewriter.replaceOp(loop, results);
+    // Upstream's passes would miscount the steps of a narrow counter.
+    widenCounter(counted);
     return success();
   }
 };

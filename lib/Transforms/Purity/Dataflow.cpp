@@ -11,6 +11,8 @@
 #include "DynTensor/Transforms/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/RegionGraphTraits.h"
+#include "llvm/ADT/DepthFirstIterator.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_FLATTENDATAFLOWPASS
@@ -67,7 +69,11 @@ static bool isAffineOperand(Operation &op) {
 }
 
 static void formDataflow(Region &region, PurityAnalysis &analysis) {
-  for (Block &block : region) {
+  if (region.empty())
+    return;
+  // In a block that cannot be reached, a value may be used before it is made.
+  for (Block *reachable : llvm::depth_first(&region.front())) {
+    Block &block = *reachable;
     for (DataflowOp dataflow :
          llvm::make_early_inc_range(block.getOps<DataflowOp>()))
       if (analysis.isPure(dataflow))

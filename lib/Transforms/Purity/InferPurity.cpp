@@ -110,7 +110,7 @@ struct InferPurityPass final : dyn::impl::InferPurityPassBase<InferPurityPass> {
           signalPassFailure();
         recordSummary(function, analysis.getSummary(function));
       } else if (isa<func::CallOp, func::CallIndirectOp, CallKernelOp>(op)) {
-        if (analysis.getWorstEffect(op))
+        if (analysis.getWorstEffect(op) || analysis.mustStay(op))
           op->removeDiscardableAttr(kPureCallAttrName);
         else
           op->setDiscardableAttr(kPureCallAttrName,

@@ -8,12 +8,12 @@
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
+#include "DynTensor/Transforms/CleanUp.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "DynTensor/Transforms/Shapes.h"
 #include "MakeStatic.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_DYNAMICTOSTATICPASS
@@ -101,10 +101,11 @@ struct DynamicToStaticPass final
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet set(context);
     populateDynamicToStaticPatterns(set);
-    arith::IndexCastOp::getCanonicalizationPatterns(set, context);
-    tensor::CastOp::getCanonicalizationPatterns(set, context);
-    tensor::DimOp::getCanonicalizationPatterns(set, context);
-    tensor::ExtractOp::getCanonicalizationPatterns(set, context);
+    populateFoldPattern(set);
+    populateCleanUpPatterns(set, {arith::IndexCastOp::getOperationName(),
+                                  tensor::CastOp::getOperationName(),
+                                  tensor::DimOp::getOperationName(),
+                                  tensor::ExtractOp::getOperationName()});
     patterns = std::move(set);
     return success();
   }
@@ -113,7 +114,7 @@ struct DynamicToStaticPass final
     // Each pattern makes something static or small, so this ends.
     if (failed(applyPatternsGreedily(
             getOperation(), patterns,
-            GreedyRewriteConfig().setUseTopDownTraversal().setMaxIterations(
+            getCleanUpConfig().setMaxIterations(
                 GreedyRewriteConfig::kNoLimit))))
       signalPassFailure();
   }

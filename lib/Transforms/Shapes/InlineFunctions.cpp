@@ -2,7 +2,7 @@
 //
 // Inlines private functions that are small or called once. Upstream's inliner
 // takes time quadratic in the depth of the calls, and runs the canonicalizer
-// with its unsound loop pattern.
+// with its faulty patterns.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -80,7 +80,7 @@ std::optional<size_t> FunctionInliner::measure(func::FuncOp function) const {
                          !function->hasAttr(kInferredAttrName));
   Region &body = function.getBody();
   if (!body.hasOneBlock() || function.getNoInline() || declaresPurity ||
-      !isa<func::ReturnOp>(body.front().back()))
+      isReplaceable(function) || !isa<func::ReturnOp>(body.front().back()))
     return std::nullopt;
   size_t count = 0;
   IRMapping mapping;

@@ -11,13 +11,11 @@
 
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
+#include "DynTensor/Transforms/CleanUp.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "DynTensor/Transforms/Shapes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/CSE.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_REFINESHAPESPASS
@@ -33,27 +31,19 @@ static constexpr unsigned kMaxRounds = 32;
 
 ShapeRefiner::ShapeRefiner(MLIRContext *context) {
   RewritePatternSet set(context);
-  for (Dialect *dialect : context->getLoadedDialects())
-    dialect->getCanonicalizationPatterns(set);
-  for (RegisteredOperationName name : context->getRegisteredOperations())
-    name.getCanonicalizationPatterns(set, context);
+  populateFoldPattern(set);
+  populateCleanUpPatterns(set);
   populateDynamicToStaticPatterns(set);
-  patterns = FrozenRewritePatternSet(std::move(set), kUnsoundLoopPattern.str());
+  patterns = std::move(set);
 }
 
 void ShapeRefiner::refine(func::FuncOp function,
                           CallSummaries &summaries) const {
-  GreedyRewriteConfig config;
-  config.setUseTopDownTraversal().setRegionSimplificationLevel(
-      GreedySimplifyRegionLevel::Normal);
-  IRRewriter rewriter(function.getContext());
   bool changed = true;
   for (unsigned round = 0; changed && round < kMaxRounds; ++round) {
     bool converged =
-        succeeded(applyPatternsGreedily(function, patterns, config));
-    DominanceInfo dominance(function);
-    bool merged = false;
-    eliminateCommonSubExpressions(rewriter, dominance, function, &merged);
+        succeeded(applyPatternsGreedily(function, patterns, getCleanUpConfig()));
+    bool merged = mergeEqualOps(function);
     changed = applyFacts(function, summaries) || merged || !converged;
   }
 }

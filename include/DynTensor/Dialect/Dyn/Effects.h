@@ -130,6 +130,8 @@ OperandRange getCallArguments(Operation *call);
 void walkBody(FunctionOpInterface function,
               function_ref<void(Operation *)> visit);
 
+/// Returns true if the linker may put another body in the place of this one.
+bool isReplaceable(FunctionOpInterface function);
 /// Returns what the author claims. `unknown` is a claim only without a body.
 std::optional<Purity> getDeclaredPurity(FunctionOpInterface function);
 /// Returns what callers may assume of a function whose body does `body`.

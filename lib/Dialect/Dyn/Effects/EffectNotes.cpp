@@ -30,6 +30,8 @@ static StringRef getVerb(Kind kind) {
 static std::string describeDeclaration(FunctionOpInterface function,
                                        Kind kind) {
   std::optional<Purity> declared = getDeclaredPurity(function);
+  if (!declared && !function.isExternal())
+    return "may be replaced when it is linked, so its purity is unknown";
   if (!declared)
     return "has no body and declares no purity, so it is impure";
   if (declared != Purity::Pure)

@@ -9,9 +9,10 @@
 #include "DynTensor/Dialect/Dyn/Effects.h"
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
-#include "mlir/Analysis/SliceWalk.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -68,6 +69,17 @@ Effect EffectSummary::getWorstEffect() const {
 // Declarations
 //===----------------------------------------------------------------------===//
 
+bool dyn::isReplaceable(FunctionOpInterface function) {
+  using LLVM::Linkage;
+  // The second name is the one that `func.func` uses.
+  for (StringRef name : {"linkage", "llvm.linkage"})
+    if (auto linkage = function->getAttrOfType<LLVM::LinkageAttr>(name))
+      return llvm::is_contained({Linkage::Weak, Linkage::Linkonce,
+                                 Linkage::ExternWeak, Linkage::Common},
+                                linkage.getLinkage());
+  return false;
+}
+
 std::optional<Purity> dyn::getDeclaredPurity(FunctionOpInterface function) {
   auto declared = function->getAttrOfType<PurityAttr>(kPurityAttrName);
   if (!declared || function->hasAttr(kInferredAttrName) ||
@@ -113,6 +125,11 @@ EffectSummary dyn::applyDeclarations(FunctionOpInterface function,
   bool isExternal = function.isExternal();
   if (isExternal)
     body = summarizeExternal(function);
+  if (!isExternal && isReplaceable(function)) {
+    keepWorse(body.other, getOpaqueEffect(Purity::Unknown, function));
+    for (Origin &origin : body.results)
+      origin.isUnknown = true;
+  }
   if (function->hasAttr(kForcePureAttrName) ||
       (declared == Purity::Pure && !isExternal)) {
     EffectSummary pure(function);
@@ -189,6 +206,56 @@ SmallVector<Effect> EffectModel::getCallEffects(Operation *call) {
 // Origins
 //===----------------------------------------------------------------------===//
 
+/// Adds the operands that branches pass to an argument of a block. Returns
+/// false if one of them does not say.
+static bool addBranchOperands(BlockArgument argument,
+                              SmallVectorImpl<Value> &sources) {
+  bool isComplete = true;
+  for (BlockOperand &edge : argument.getOwner()->getUses()) {
+    auto branch = dyn_cast<BranchOpInterface>(edge.getOwner());
+    Value passed = branch ? branch.getSuccessorOperands(
+                                edge.getOperandNumber())[argument.getArgNumber()]
+                          : nullptr;
+    if (passed)
+      sources.push_back(passed);
+    else
+      isComplete = false;
+  }
+  return isComplete;
+}
+
+/// Adds the values that control flow passes on as `value`. Returns false if
+/// there may be others. Upstream's `getControlFlowPredecessors` takes a loop's
+/// counter for the first value that it carries.
+static bool addForwardedValues(Value value, SmallVectorImpl<Value> &sources) {
+  if (auto select = value.getDefiningOp<SelectLikeOpInterface>()) {
+    sources.append({select.getTrueValue(), select.getFalseValue()});
+    return true;
+  }
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (argument && !argument.getOwner()->isEntryBlock())
+    return addBranchOperands(argument, sources);
+
+  auto op = dyn_cast<RegionBranchOpInterface>(
+      argument ? argument.getOwner()->getParentOp() : value.getDefiningOp());
+  if (!op)
+    return false;
+  RegionBranchInverseSuccessorMapping passed;
+  op.getSuccessorInputOperandMapping(passed);
+  for (OpOperand *operand : passed.lookup(value))
+    sources.push_back(operand->get());
+  // The mapping leaves out the exits that do not implement the interface.
+  auto statesItsExits = [](Region &region) {
+    return llvm::all_of(region, [](Block &block) {
+      return block.getNumSuccessors() > 0 ||
+             (!block.empty() &&
+              isa<RegionBranchTerminatorOpInterface>(block.back()));
+    });
+  };
+  return passed.contains(value) &&
+         llvm::all_of(op->getRegions(), statesItsExits);
+}
+
 /// Returns where `value` itself comes from, and adds to `sources` the values
 /// whose memory it may share.
 Origin EffectModel::getOwnOrigin(Value value, SmallVectorImpl<Value> &sources) {
@@ -200,10 +267,8 @@ Origin EffectModel::getOwnOrigin(Value value, SmallVectorImpl<Value> &sources) {
     origin.arguments.set(argument.getArgNumber());
     return origin;
   }
-  if (auto predecessors = getControlFlowPredecessors(value)) {
-    llvm::append_range(sources, *predecessors);
+  if (addForwardedValues(value, sources))
     return origin;
-  }
 
   Operation *op = value.getDefiningOp();
   if (!op || isCall(op)) {

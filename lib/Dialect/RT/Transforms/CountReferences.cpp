@@ -42,6 +42,20 @@ static bool consumes(OpOperand &use) {
              ArrayCastOp>(user);
 }
 
+/// Returns an op that passes `value` on in a way that we do not know, if any.
+static Operation *findUncountableOp(Value value) {
+  Operation *parent = value.getParentBlock()->getParentOp();
+  if (isa<BlockArgument>(value) &&
+      !isa<func::FuncOp, scf::ForOp, scf::WhileOp>(parent))
+    return parent;
+  // No release could follow a use inside the last op of a block.
+  for (Operation *user : value.getUsers())
+    for (Operation *op = user; op && op != parent; op = op->getParentOp())
+      if (!op->getNextNode() && (op != user || !op->hasTrait<mlir::OpTrait::IsTerminator>()))
+        return op->getParentOp();
+  return nullptr;
+}
+
 namespace {
 /// Plans all retains and releases before inserting any, since insertion would
 /// invalidate the order of ops that planning depends on.
@@ -137,6 +151,9 @@ struct CountReferencesPass final
           return block->getParentOp()->emitOpError(
               "has tensors in a region of several blocks; use scf for control "
               "flow");
+        if (Operation *op = findUncountableOp(value))
+          return op->emitOpError("cannot pass tensors or arrays through its "
+                                 "regions; use scf.for, scf.while or scf.if");
         if (isa<BlockArgument>(value) && block->getParentOp() == function)
           plan.addBorrowed(value);
         else
