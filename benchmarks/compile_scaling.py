@@ -25,11 +25,10 @@ def repeat(model: onnx.ModelProto, copies: int) -> onnx.ModelProto:
 
 
 def measure(model: Path) -> tuple[float, float]:
-    """Returns the seconds and the peak megabytes of a compilation in a new process."""
-    # VmHWM starts anew in each program, whereas getrusage inherits the parent's peak.
+    """Returns the seconds and the peak megabytes of the compiler, started by a new process."""
     script = (
-        "import dyntensor, sys; dyntensor.compile(sys.argv[1]);"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        "import dyntensor, resource, sys; dyntensor.compile(sys.argv[1]);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     start = time.perf_counter()
     kilobytes = subprocess.check_output(

@@ -1,7 +1,7 @@
-# An install script. Copies the libraries that ${module} loads into ${package}/lib, so that a wheel
+# An install script. Copies the libraries that ${program} loads into ${package}/lib, so that a wheel
 # runs where no LLVM is installed. The C and C++ libraries stay the system's.
 
-execute_process(COMMAND ldd ${module} OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ldd ${program} OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "[^\t\n ]+ => /[^ ]+" libraries "${listing}")
 file(MAKE_DIRECTORY ${package}/lib/licenses)
 foreach(library IN LISTS libraries)

@@ -163,7 +163,6 @@ Backend::emitObjects(Module &module, function_ref<bool()> goOn) const {
   std::vector<ObjectCode> objects(partition.size());
   std::vector<std::string> problems(partition.size());
   std::atomic<bool> isCancelled = false;
-  // Its threads end with it, since the process may fork later.
   DefaultThreadPool pool;
   SmallVector<std::shared_future<void>> tasks;
   for (size_t part : seq(partition.size()))

@@ -20,6 +20,7 @@ find_library(LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
 dyn_library(DynCompiler
   Backend.cpp
   Compiler.cpp
+  FileKind.cpp
   Inspect.cpp
   Linker.cpp
   Partition.cpp

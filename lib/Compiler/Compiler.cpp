@@ -28,32 +28,34 @@ dyn::compileModel(llvm::MemoryBufferRef source, SourceFormat format,
         backend->getTriple().getArchName() +
         " machine; here, `dyntensor inspect --emit asm` shows its code");
 
-  Session session(options);
-  if (failed(session.load(source, format)))
-    return session.takeError();
-  std::vector<std::string> externalFiles = session.getExternalFiles();
-  if (failed(session.lower(backend->getFeatures())))
-    return session.takeError();
+  auto session = std::make_unique<Session>(options);
+  if (failed(session->load(source, format)))
+    return session->takeError();
+  std::vector<std::string> externalFiles = session->getExternalFiles();
+  if (failed(session->lower(backend->getFeatures())))
+    return session->takeError();
 
-  auto goOn = [&] { return succeeded(session.report("generating code")); };
+  auto goOn = [&] { return succeeded(session->report("generating code")); };
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  Weights weights(session.getModule());
+  Weights weights(session->getModule());
   std::unique_ptr<llvm::Module> module = weights.translate(context);
   if (!module || !goOn())
-    return session.takeError();
+    return session->takeError();
   llvm::Expected<std::vector<ObjectCode>> objects =
       backend->emitObjects(*module, goOn);
   if (!objects)
     return objects.takeError();
 
-  if (failed(session.report("linking")))
-    return session.takeError();
+  if (failed(session->report("linking")))
+    return session->takeError();
   auto writeWeights = [&](raw_ostream &stream) {
     weights.writeObject(stream, backend->getTriple());
+    // The linker is about to hold the weights twice.
+    session.reset();
   };
   if (llvm::Error error =
-          linkModel(*objects, writeWeights, options.libraries, libraryPath))
+          linkModel(*objects, writeWeights, options, libraryPath))
     return error;
   if (llvm::Error error = sealLibrary(libraryPath))
     return error;

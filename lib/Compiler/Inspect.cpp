@@ -40,6 +40,17 @@ static std::string printSteps(ArrayRef<PassSteps::Step> steps) {
   return llvm::formatv("{0:2}", json::Value(std::move(all)));
 }
 
+static std::string printRemarks(ArrayRef<Session::Remark> remarks) {
+  // Passes repeat, and one node may become many ops.
+  DenseSet<std::pair<StringRef, StringRef>> seen;
+  json::Array all;
+  for (const Session::Remark &remark : remarks)
+    if (seen.insert({remark.node, remark.message}).second)
+      all.push_back(json::Object{{"node", toText(remark.node)},
+                                 {"message", toText(remark.message)}});
+  return llvm::formatv("{0:2}", json::Value(std::move(all)));
+}
+
 namespace {
 /// Lists the ops of a function as nodes, in order, and their uses of each other
 /// as edges. Constants are left out, and so is arithmetic on sizes: an edge
@@ -144,7 +155,8 @@ llvm::Expected<std::string> dyn::inspectModel(llvm::MemoryBufferRef source,
     return backend.takeError();
   bool isDyn =
       llvm::is_contained({"import", "simplify", "shapes", "graph"}, stage);
-  bool isLLVM = llvm::is_contained({"llvm-dialect", "llvm", "asm"}, stage);
+  bool isLLVM =
+      llvm::is_contained({"remarks", "llvm-dialect", "llvm", "asm"}, stage);
   Session session(options,
                   isDyn || isLLVM ? std::nullopt : std::optional(stage));
   if (failed(session.load(source, format)))
@@ -160,6 +172,8 @@ llvm::Expected<std::string> dyn::inspectModel(llvm::MemoryBufferRef source,
     return session.takeError();
   if (stage == "passes")
     return printSteps(session.getSteps().getSteps());
+  if (stage == "remarks")
+    return printRemarks(session.getRemarks());
   if (!isLLVM && !session.getSteps().hasReachedLast())
     return llvm::createStringError("there is no stage or pass '" + stage +
                                    "'; the stage 'passes' lists the passes");

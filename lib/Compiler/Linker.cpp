@@ -11,14 +11,18 @@
 #include "DynTensor/Runtime/ABI.h"
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
+#include "llvm/Support/xxhash.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <link.h>
 #include <mutex>
+#include <unistd.h>
 
 LLD_HAS_DRIVER(elf)
 
@@ -40,16 +44,45 @@ static Expected<std::string> findSystemLibrary(const std::string &name) {
   return path;
 }
 
-static Error addLibrary(const std::string &name,
-                        std::vector<std::string> &arguments) {
-  if (!StringRef(name).contains('/'))
-    return findSystemLibrary(name).moveInto(arguments.emplace_back());
+/// Returns a spelling of `path`, in "/." and "/", that depends on `contents`.
+/// The loader takes a name that it has seen for the file that it saw then.
+static std::string spellUniquely(StringRef path, StringRef contents) {
+  std::string name;
+  for (auto bits = static_cast<uint32_t>(xxh3_64bits(contents)); bits;
+       bits >>= 1)
+    name += bits & 1 ? "/." : "/";
+  return name.append(path);
+}
+
+static Error addLibraryFile(StringRef name,
+                            std::vector<std::string> &arguments) {
   SmallString<128> path(name);
   if (sys::fs::make_absolute(path) || !sys::fs::is_regular_file(path))
     return createStringError("cannot find the library " + name);
+  ErrorOr<std::unique_ptr<MemoryBuffer>> file = MemoryBuffer::getFile(
+      path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!file)
+    return createFileError(path, file.getError());
   arguments.insert(
       arguments.end(),
       {path.c_str(), "-rpath=" + sys::path::parent_path(path).str()});
+  // A dependency goes by its soname, which any library that is loaded already
+  // may answer to. An auxiliary filter is searched first, and may be missing.
+  StringRef contents = (*file)->getBuffer();
+  if (identify_magic(contents) == file_magic::elf_shared_object)
+    arguments.push_back("--auxiliary=" + spellUniquely(path, contents));
+  return Error::success();
+}
+
+static Error addLibrary(const std::string &name,
+                        const mlir::dyn::CompileOptions &options,
+                        std::vector<std::string> &arguments) {
+  if (StringRef(name).contains('/'))
+    return addLibraryFile(name, arguments);
+  auto loaded = options.loadedLibraries.find(name);
+  if (loaded == options.loadedLibraries.end())
+    return findSystemLibrary(name).moveInto(arguments.emplace_back());
+  arguments.push_back(loaded->second);
   return Error::success();
 }
 
@@ -96,18 +129,27 @@ static Error writeFile(const std::string &path,
 
 Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
                            function_ref<void(raw_ostream &)> writeWeights,
-                           ArrayRef<std::string> libraries,
+                           const CompileOptions &options,
                            StringRef libraryPath) {
-  SmallString<128> folder;
+  // LLVM takes each '%' in the path of a temporary file for a random digit, so
+  // the folder goes by its descriptor.
+  StringRef parent = sys::path::parent_path(libraryPath);
+  int descriptor = -1;
   if (std::error_code error =
-          sys::fs::createUniqueDirectory("dyntensor", folder))
-    return createStringError("cannot create a temporary folder: " +
-                             error.message());
-  scope_exit removeFolder(
-      [&] { std::ignore = sys::fs::remove_directories(folder); });
+          sys::fs::openFileForRead(parent.empty() ? "." : parent, descriptor))
+    return createFileError(parent, error);
+  std::string output = "/proc/self/fd/" + std::to_string(descriptor) + "/" +
+                       sys::path::filename(libraryPath).str();
+  SmallVector<std::string> scratchFiles;
+  scope_exit cleanUp([&] {
+    for (const std::string &file : scratchFiles)
+      std::ignore = sys::fs::remove(file);
+    close(descriptor);
+  });
 
-  // One thread, since the process may fork later.
+  // Writing to a mapped file on a full disk would be a SIGBUS.
   std::vector<std::string> arguments = {"-shared",
+                                        "--no-mmap-output-file",
                                         "--threads=1",
                                         "--no-undefined",
                                         "--allow-shlib-undefined",
@@ -117,7 +159,7 @@ Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
                                         "--strip-debug",
                                         "-zlrodata-after-bss",
                                         "-o",
-                                        libraryPath.str()};
+                                        output};
   std::string exports = "{ global: ";
   for (std::string symbol :
        {dyntensor::kModelSymbol, dyntensor::kStatefulEntrySymbol,
@@ -134,7 +176,8 @@ Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
   files.emplace_back(dyntensorSupportBegin,
                      dyntensorSupportEnd - dyntensorSupportBegin);
   auto addFile = [&](function_ref<void(raw_ostream &)> write) {
-    arguments.push_back((folder + "/" + Twine(arguments.size())).str());
+    scratchFiles.push_back((libraryPath + "." + Twine(arguments.size())).str());
+    arguments.push_back(scratchFiles.back());
     return writeFile(arguments.back(), write);
   };
   for (StringRef file : files)
@@ -152,8 +195,9 @@ Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
   arguments.emplace_back("--as-needed");
   const std::string system[] = {"libstdc++.so.6", LIBGCC_S_SO, LIBM_SO, LIBC_SO,
                                 LD_SO};
-  for (const std::string &name : concat<const std::string>(libraries, system))
-    if (Error error = addLibrary(name, arguments))
+  for (const std::string &name :
+       concat<const std::string>(options.libraries, system))
+    if (Error error = addLibrary(name, options, arguments))
       return error;
   return runLinker(arguments);
 }

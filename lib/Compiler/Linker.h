@@ -10,15 +10,16 @@
 #define DYNTENSOR_LIB_COMPILER_LINKER_H
 
 #include "Backend.h"
+#include "DynTensor/Compiler/Compiler.h"
 
 namespace mlir::dyn {
 
-/// Writes a shared library that needs only `libraries` and the system's C and
-/// C++ libraries.
+/// Writes a shared library that needs only the `libraries` of `options` and the
+/// system's C and C++ libraries. The linker's inputs lie beside it meanwhile.
 llvm::Error
 linkModel(llvm::ArrayRef<ObjectCode> objects,
           llvm::function_ref<void(llvm::raw_ostream &)> writeWeights,
-          llvm::ArrayRef<std::string> libraries, llvm::StringRef libraryPath);
+          const CompileOptions &options, llvm::StringRef libraryPath);
 
 } // namespace mlir::dyn
 

@@ -13,7 +13,9 @@
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Import/ImportONNX.h"
 #include "DynTensor/Transforms/Shapes.h"
+#include "FileKind.h"
 #include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -28,13 +30,20 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
-static void printDiagnostic(raw_ostream &stream, Diagnostic &diagnostic) {
-  Location loc = diagnostic.getLocation();
+/// Returns the model's node, or else the place in its file, or else nothing.
+static std::string describeLocation(Location loc) {
   if (auto name = loc->findInstanceOf<NameLoc>())
-    stream << name.getName().getValue() << ": ";
-  else if (auto file = loc->findInstanceOf<FileLineColLoc>())
-    stream << file.getFilename().getValue() << ":" << file.getLine() << ":"
-           << file.getColumn() << ": ";
+    return name.getName().str();
+  if (auto file = loc->findInstanceOf<FileLineColLoc>())
+    return llvm::formatv("{0}:{1}:{2}", file.getFilename().getValue(),
+                         file.getLine(), file.getColumn());
+  return "";
+}
+
+static void printDiagnostic(raw_ostream &stream, Diagnostic &diagnostic) {
+  if (std::string place = describeLocation(diagnostic.getLocation());
+      !place.empty())
+    stream << place << ": ";
   stream << (diagnostic.getSeverity() == DiagnosticSeverity::Note ? "note: "
                                                                   : "")
          << diagnostic << "\n";
@@ -63,6 +72,9 @@ Session::Session(const CompileOptions &options,
     llvm::raw_string_ostream stream(errors);
     if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
       printDiagnostic(stream, diagnostic);
+    else if (diagnostic.getSeverity() == DiagnosticSeverity::Remark)
+      remarks.push_back(
+          {describeLocation(diagnostic.getLocation()), diagnostic.str()});
   });
 }
 
@@ -99,8 +111,21 @@ LogicalResult Session::run(PassManager &manager) {
   return failure(failed(result) || isCancelled);
 }
 
-static OwningOpRef<ModuleOp> parseMLIR(llvm::MemoryBufferRef source,
-                                       MLIRContext &context) {
+/// Bytecode must be as aligned in memory as its resources ask. Their offsets
+/// are aligned too, so none asks for more than the size of the file.
+static std::unique_ptr<llvm::MemoryBuffer>
+copyBytecode(llvm::MemoryBufferRef source) {
+  size_t size = source.getBufferSize();
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      size, source.getBufferIdentifier(), llvm::Align(llvm::bit_floor(size)));
+  if (!copy)
+    llvm::report_bad_alloc_error("no room for the bytecode");
+  llvm::copy(source.getBuffer(), copy->getBufferStart());
+  return copy;
+}
+
+static std::unique_ptr<llvm::MemoryBuffer>
+copyText(llvm::MemoryBufferRef source) {
   // Editors on Windows write UTF-16, or start UTF-8 with a byte order mark.
   StringRef text = source.getBuffer();
   ArrayRef<char> bytes(text.data(), text.size());
@@ -109,10 +134,15 @@ static OwningOpRef<ModuleOp> parseMLIR(llvm::MemoryBufferRef source,
       llvm::convertUTF16ToUTF8String(bytes, converted))
     text = converted;
   text.consume_front("\xEF\xBB\xBF");
+  return llvm::MemoryBuffer::getMemBufferCopy(text,
+                                              source.getBufferIdentifier());
+}
+
+static OwningOpRef<ModuleOp> parseMLIR(llvm::MemoryBufferRef source,
+                                       MLIRContext &context) {
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(text, source.getBufferIdentifier()),
-      SMLoc());
+      isBytecode(source) ? copyBytecode(source) : copyText(source), SMLoc());
   return parseSourceFile<ModuleOp>(sources, &context);
 }
 
@@ -121,8 +151,14 @@ LogicalResult Session::load(llvm::MemoryBufferRef source, SourceFormat format) {
     return failure();
   module = format == SourceFormat::ONNX ? importONNX(source, &context)
                                         : parseMLIR(source, context);
-  if (!module)
+  if (!module) {
+    if (std::optional<std::string> reason =
+            explainWrongFile(source.getBuffer(), format))
+      errors = (source.getBufferIdentifier() + ": " + *reason).str();
     return failure();
+  }
+  if (options.onSourceRead)
+    options.onSourceRead();
   if (!options.hostFunctions.empty())
     getModule()->setAttr(
         "dyn.host_functions",
@@ -179,8 +215,9 @@ static DenseElementsAttr getElements(const InputConstant &constant,
       count * llvm::divideCeil(type.getElementTypeBitWidth(), 8))
     return nullptr;
   if (element.isInteger(1))
-    return DenseElementsAttr::get(type,
-                                  ArrayRef(llvm::to_vector_of<bool>(bytes)));
+    return DenseElementsAttr::get(
+        type, ArrayRef(llvm::map_to_vector(
+                  bytes, [](char byte) { return byte != 0; })));
   return DenseElementsAttr::getFromRawBuffer(type, bytes);
 }
 

@@ -22,6 +22,12 @@ namespace mlir::dyn {
 /// A step that fails leaves its reasons for `takeError`.
 class Session {
 public:
+  struct Remark {
+    /// The model's node, or the place in its file.
+    std::string node;
+    std::string message;
+  };
+
   /// Numbers the passes if `lastPass` is given, and stops after that one.
   explicit Session(const CompileOptions &options,
                    std::optional<StringRef> lastPass = std::nullopt);
@@ -37,6 +43,7 @@ public:
   ModuleOp getModule() { return *module; }
   std::vector<std::string> getExternalFiles();
   const PassSteps &getSteps() const { return steps; }
+  ArrayRef<Remark> getRemarks() const { return remarks; }
   llvm::Error takeError();
 
 private:
@@ -51,6 +58,7 @@ private:
   std::thread::id caller = std::this_thread::get_id();
   std::atomic<bool> isCancelled = false;
   std::string errors;
+  std::vector<Remark> remarks;
   MLIRContext context;
   OwningOpRef<ModuleOp> module;
   /// Outlives its run, since `steps` knows passes by their addresses.

@@ -17,6 +17,7 @@ add_library(DynSupportObjects OBJECT
   Support/ArrayJoins.cpp
   Support/Arrays.cpp
   Support/Bands.cpp
+  Support/BFloat16.cpp
   Support/Buffers.cpp
   Support/Context.cpp
   Support/Determinant.cpp

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import importlib.util
 import os
 import re
 import time
@@ -19,7 +18,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dyntensor import _runtime
-from dyntensor.files import hash_file, replace_file
+from dyntensor.errors import CompileError
+from dyntensor.files import hash_file, replace_file, stamp_file
+from dyntensor.tools import WORKER
 
 if TYPE_CHECKING:
     from dyntensor.options import Options
@@ -34,12 +35,21 @@ _SECONDS_UNTIL_ABANDONED = 24 * 3600
 
 @functools.cache
 def _identify_compiler() -> bytes:
-    """Returns the start of the compiler's module, which holds its build ID, without loading it."""
-    spec = importlib.util.find_spec("dyntensor._compiler")
-    if spec is None or spec.origin is None:
-        return b""
-    with open(spec.origin, "rb") as file:
+    """Returns the start of the compiler's program, which holds its build ID."""
+    with suppress(OSError), WORKER.open("rb") as file:
         return file.read(4096)
+    return b""
+
+
+def _get_folder() -> str:
+    folder = os.environ.get("DYNTENSOR_CACHE_DIR")
+    if folder is not None:
+        return os.path.expanduser(folder)
+    # The XDG specification has relative paths ignored.
+    for home in os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache"):
+        if os.path.isabs(home):
+            return os.path.join(home, "dyntensor")
+    return ""
 
 
 def _hash(*parts: bytes) -> bytes:
@@ -58,15 +68,13 @@ class Cache:
         self._source = source
         self._options = options
         self._began = time.time_ns()
+        self._libraries = [stamp_file(path) for path in options.libraries if b"/" in path]
 
     @classmethod
     def open(cls, source: Source, options: Options) -> Cache | None:
         """Returns None if the cache is turned off, or cannot tell when the entry is stale."""
-        folder = os.environ.get("DYNTENSOR_CACHE_DIR")
-        if folder is None:
-            home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-            folder = os.path.join(home, "dyntensor") if os.path.isabs(home) else ""
-        if not folder or options.passes or options.skipped_passes:
+        folder = _get_folder()
+        if not folder or options.passes or options.skipped_passes or source.is_too_large():
             return None
         with suppress(OSError):
             os.makedirs(folder, mode=0o700, exist_ok=True)
@@ -92,11 +100,15 @@ class Cache:
 
     def store(self, library: Path, external_files: list[bytes]) -> None:
         """Moves in a library from the cache's own file system, if nothing is in the way."""
-        key = self._get_key()
-        entry = self._get_entry(key, external_files)
-        with suppress(OSError):
-            # Weights that changed meanwhile may not be those that were compiled.
-            if any(self._locate(name).stat().st_ctime_ns > self._began for name in external_files):
+        with suppress(OSError, CompileError):
+            if library.stat().st_size + _CHECKSUM_BYTES > _get_limit():
+                return
+            key = self._get_key()
+            entry = self._get_entry(key, external_files)
+            # Files that changed meanwhile may not be those that were compiled.
+            if self._source.has_changed() or any(
+                self._locate(name).stat().st_ctime_ns > self._began for name in external_files
+            ):
                 return
             checksum = _get_checksum(library, entry)
             with library.open("ab") as file:
@@ -113,7 +125,7 @@ class Cache:
             source.digest(),
             # The errors of a program in MLIR name its file.
             os.fsencode(source.path.name) if source.is_mlir else b"",
-            repr(options).encode(),
+            repr((options, self._libraries)).encode(),
             _runtime.cpu_features().encode() if options.cpu == "host" else b"",
             _identify_compiler(),
         )
@@ -143,15 +155,17 @@ class Cache:
                     for draft in os.scandir(file):
                         os.unlink(draft)
                     os.rmdir(file)
-        room = _get_limit()
+        room = limit = _get_limit()
         for _, size, path in sorted(entries, reverse=True):
-            room -= size
-            if room < 0:
+            # One that could never fit, as from a process with another limit, displaces no others.
+            if size <= limit:
+                room -= size
+            if size > limit or room < 0:
                 Path(path).unlink(missing_ok=True)
 
 
 def _get_limit() -> int:
-    text = os.environ.get("DYNTENSOR_CACHE_MB") or str(_DEFAULT_MEGABYTES)
+    text = os.environ.get("DYNTENSOR_CACHE_MB", "").strip() or str(_DEFAULT_MEGABYTES)
     if not text.isdecimal():
         raise ValueError(f"DYNTENSOR_CACHE_MB must be a whole number of megabytes, not {text!r}")
     return int(text) << 20

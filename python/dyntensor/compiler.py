@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 from dyntensor.cache import DRAFT_PREFIX, Cache
-from dyntensor.errors import LoadError
+from dyntensor.errors import CompileError, LoadError
 from dyntensor.functions import Dispatcher
 from dyntensor.model import Functions, Limits, Model
-from dyntensor.options import Options, Paths, Shapes, read_constants, read_libraries, read_shapes
+from dyntensor.options import (
+    Options,
+    Paths,
+    Shapes,
+    read_constants,
+    read_cpu,
+    read_libraries,
+    read_shapes,
+)
 from dyntensor.source import ModelSource, Source
 
 Progress: TypeAlias = Callable[[str], None]
@@ -49,12 +56,13 @@ def compile(
         profile: Builds in the timers that `Model.profile` reads.
 
     Raises:
-        CompileError: The model cannot be read, is malformed or uses an unsupported op.
+        CompileError: The model cannot be read, is malformed or uses an unsupported op; or the
+            compiler lacks memory, disk space or threads.
     """
     limits = Limits.check(threads, memory_limit)
     dispatcher = None if functions is None else Dispatcher(functions)
     options = Options(
-        cpu=cpu,
+        cpu=read_cpu(cpu),
         simplify=bool(simplify),
         exact_nonfinite=bool(exact_nonfinite),
         profile=bool(profile),
@@ -87,29 +95,54 @@ def build(
         with suppress(LoadError, FileNotFoundError):
             return use(entry)
 
-    # A hit is worth keeping free of these: the compiler loads all of MLIR.
+    if cache:
+        activities = []
+
+        def follow(activity: str) -> None:
+            activities.append(activity)
+            if progress:
+                progress(activity)
+
+        try:
+            return _build_anew(source, options, use, follow, cache)
+        except (CompileError, FileNotFoundError):
+            # Only the first step and the last depend on the cache's folder, which may be
+            # read-only, full, deleted, or on a file system that does not allow execution.
+            if activities and activities[-1] != "linking":
+                raise
+    return _build_anew(source, options, use, progress, None)
+
+
+def _build_anew(
+    source: Source,
+    options: Options,
+    use: Callable[[Path], T],
+    progress: Progress | None,
+    cache: Cache | None,
+) -> T:
+    # A hit is worth keeping free of these.
+    import shutil  # noqa: PLC0415
     import tempfile  # noqa: PLC0415
 
     from dyntensor import _compiler  # noqa: PLC0415
 
     try:
-        draft = tempfile.TemporaryDirectory(
-            prefix=DRAFT_PREFIX, dir=cache.folder if cache else None
-        )
-    except OSError:
-        cache = None
-        draft = tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX)
-    with draft as folder:
-        library = Path(folder, "model.so").absolute()
-        external_files = _compiler.compile(source, os.fsencode(library), options, progress)
+        folder = Path(tempfile.mkdtemp(prefix=DRAFT_PREFIX, dir=cache.folder if cache else None))
+    except OSError as error:
+        raise CompileError(f"cannot create a temporary folder: {error}") from None
+    try:
+        library = folder.absolute() / "model.so"
+        external_files = _compiler.compile(source, library, options, progress)
         result = use(library)
         if cache:
             cache.store(library, external_files)
         return result
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def inspect(source: Source, stage: str, options: Options, progress: Progress | None = None) -> str:
     """Returns the text of a stage of compilation; `dyntensor inspect --help` lists them."""
-    from dyntensor import _compiler  # noqa: PLC0415 - it loads MLIR, which running does not need.
+    from dyntensor import _compiler  # noqa: PLC0415 - running a model does not need it.
 
     return _compiler.inspect(source, stage, options, progress)

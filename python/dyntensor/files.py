@@ -7,9 +7,25 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 CHUNK_BYTES = 1 << 18
+
+
+class Stamp(NamedTuple):
+    """Changes when a file is written or replaced."""
+
+    inode: int
+    size: int
+    changed_ns: int
+
+
+def stamp_file(path: Path | bytes) -> Stamp | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 def hash_file(path: Path, *, without_last: int = 0) -> bytes | None:

@@ -4,17 +4,28 @@ from __future__ import annotations
 
 import operator
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from dyntensor.errors import CompileError
-from dyntensor.values import is_float
+from dyntensor.values import is_float, to_array
 
 Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
 Paths: TypeAlias = Iterable[str | os.PathLike[str]]
+
+_X86_64 = "(?:x86[-_ ]?64|x64|amd64)"
+_CPU_SPELLINGS = {
+    "native": "host",
+    _X86_64 + "(?:[-_ ]?v1)?": "x86-64",
+    _X86_64 + r"[-_ /]?v(\d)": r"x86-64-v\1",
+    r"sse4[._]?2": "x86-64-v2",
+    "avx-?2": "x86-64-v3",
+    "avx-?512": "x86-64-v4",
+    r"zen[-_ ]?(\d)": r"znver\1",
+    r"(neoverse|cortex|apple)[_ ](\w+)": r"\1-\2",
+}
 
 
 class Constant(NamedTuple):
@@ -46,9 +57,16 @@ class Options:
     pass_plugins: tuple[bytes, ...] = ()
     skipped_passes: frozenset[int] = frozenset()
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.cpu, str):
-            raise TypeError(f"cpu must be a name such as 'x86-64-v3', not {self.cpu!r}")
+
+def read_cpu(cpu: str) -> str:
+    """Returns LLVM's name for a CPU, given that or what other tools and people call it."""
+    if not isinstance(cpu, str):
+        raise TypeError(f"cpu must be a name such as 'x86-64-v3', not {cpu!r}")
+    name = cpu.strip().lower()
+    for pattern, replacement in _CPU_SPELLINGS.items():
+        if match := re.fullmatch(pattern, name):
+            return match.expand(replacement)
+    return name
 
 
 def _sort_by_name(option: str, given: Mapping[str, object] | None) -> list[tuple[str, object]]:
@@ -81,7 +99,10 @@ def read_constants(constants: Mapping[str, object] | None) -> dict[str, Constant
 
 
 def _read_constant(name: str, value: object) -> Constant:
-    array = np.asarray(value)
+    try:
+        array = to_array(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise CompileError(f"the constant '{name}' is not an array: {error}") from None
     dtype = array.dtype.newbyteorder("=") if array.dtype.kind in "iuf" else array.dtype
     bits = 8 * dtype.itemsize
     if dtype.name == "bfloat16":

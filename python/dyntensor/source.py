@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import BinaryIO, Protocol, TypeAlias, runtime_checkable
 
 from dyntensor.errors import CompileError
-from dyntensor.files import hash_file
+from dyntensor.files import CHUNK_BYTES, hash_file, stamp_file
+
+_MAX_ONNX_BYTES = 2**31 - 1
 
 
 @runtime_checkable
@@ -18,19 +24,19 @@ class ModelProto(Protocol):
     def SerializeToString(self) -> bytes: ...  # noqa: N802 - protobuf's name.
 
 
-ModelSource: TypeAlias = str | os.PathLike[str] | bytes | ModelProto
+ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto
 
 
 class Source:
-    """Keeps a file out of memory until the compiler asks for it."""
+    """Leaves a regular file for the compiler to map, and holds anything else in memory."""
 
     def __init__(self, model: ModelSource) -> None:
         self._data: bytes | None = None
         self.path = Path("<model>")
         if isinstance(model, str | os.PathLike):
             self.path = Path(model)
-        elif isinstance(model, bytes):
-            self._data = model
+        elif isinstance(model, bytes | bytearray | memoryview):
+            self._data = bytes(model)
         elif isinstance(model, ModelProto):
             self._data = _serialize(model)
         else:
@@ -39,21 +45,46 @@ class Source:
             )
         self.name = os.fsencode(self.path)
         self.is_mlir = self.path.suffix.lower() in (".mlir", ".mlirbc")
+        self._stamp = stamp_file(self.path) if self._data is None else None
 
-    def read(self) -> bytes:
-        if self._data is None:
+    def is_too_large(self) -> bool:
+        """Whether the compiler will refuse the file unread."""
+        return not self.is_mlir and self._stamp is not None and self._stamp.size > _MAX_ONNX_BYTES
+
+    def has_changed(self) -> bool:
+        return self._data is None and stamp_file(self.path) != self._stamp
+
+    @contextmanager
+    def open(self) -> Iterator[bytes | BinaryIO]:
+        """Gives a regular file, or else the bytes."""
+        with ExitStack() as cleanup:
+            content: bytes | BinaryIO | None = self._data
             try:
-                self._data = self.path.read_bytes()
+                if content is None:
+                    content = file = cleanup.enter_context(self.path.open("rb"))
+                    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                        content = self._data = self._read_stream(file)
             except (OSError, ValueError) as error:
                 reason = getattr(error, "strerror", error)
                 raise CompileError(f"cannot read {self.path}: {reason}") from None
-        return self._data
+            yield content
+
+    def read(self) -> bytes:
+        with self.open() as content:
+            return content if isinstance(content, bytes) else content.read()
 
     def digest(self) -> bytes:
-        """Hashes what `read` has returned, or else what it would return now."""
         if self._data is None and (digest := hash_file(self.path)):
             return digest
         return hashlib.sha256(self.read()).digest()
+
+    def _read_stream(self, stream: BinaryIO) -> bytes:
+        data = io.BytesIO()
+        while chunk := stream.read(CHUNK_BYTES):
+            data.write(chunk)
+            if data.tell() > _MAX_ONNX_BYTES:
+                raise CompileError(f"{self.path} is no regular file, and holds more than 2 GB")
+        return data.getvalue()
 
 
 def _serialize(model: ModelProto) -> bytes:

@@ -11,6 +11,7 @@ from dyntensor import _runtime
 
 # In an editable install, built files are not beside the Python sources.
 _FOLDER = Path(_runtime.__file__).parent
+WORKER = _FOLDER / "bin" / "dyn-compile-worker"
 
 
 def get_include() -> str:

@@ -27,6 +27,13 @@ def is_float(dtype: np.dtype[Any]) -> bool:
     return "float" in dtype.name
 
 
+def to_array(value: object) -> NDArray[Any]:
+    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        return np.from_dlpack(value)  # type: ignore[arg-type,unused-ignore]
+    # NumPy takes bytes for a string, unlike any other buffer.
+    return np.asarray(memoryview(value) if isinstance(value, bytes) else value)
+
+
 @dataclass(frozen=True)
 class ValueInfo:
     """One input or output: a tensor, or with `is_list` a list of tensors.
@@ -73,10 +80,7 @@ class ValueInfo:
         if value is None:
             raise self._refuse("is None, but is not optional")
         try:
-            if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-                array = np.from_dlpack(value)  # type: ignore[arg-type,unused-ignore]
-            else:
-                array = np.asarray(value)
+            array = to_array(value)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
             raise self._refuse(f"is not an array: {error}") from None
         if isinstance(value, int | float | list | tuple) and not isinstance(value, np.generic):

@@ -1,6 +1,9 @@
 """What `compile` and `run` take, give and refuse."""
 
 import gc
+import gzip
+import lzma
+import pickle
 import signal
 
 import dyntensor
@@ -8,6 +11,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from built_tools import run_dyn_opt
 from dyntensor import CompileError, RunError, backend
 from programs import count_up, dense, run_dense, save, top_k
 from support import assert_same, compile_mlir, parse_onnx, random
@@ -50,6 +54,73 @@ def test_bad_file(tmp_path, content, message):
         (tmp_path / "model.onnx").write_bytes(content)
     with pytest.raises(CompileError, match=message):
         dyntensor.compile(tmp_path / "model.onnx")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "kind"),
+    [
+        ("onnx", gzip.compress(b"model", mtime=0), "gzip"),
+        ("onnx", lzma.compress(b"model"), "xz"),
+        ("pt", b"PK\3\4" + bytes(30), "zip archive"),
+        ("pkl", pickle.dumps({}), "pickle"),
+        ("bin", (8).to_bytes(8, "little") + b'{"a":{}}', "safetensors"),
+        ("onnx", b"\n<!DOCTYPE html><title>Sign in</title>", "HTML page"),
+        ("onnx", b'{\n  "error": "not found"}', "JSON"),
+        ("onnx", onnx.printer.to_text(top_k()).encode(), "ONNX as text"),
+        ("txt", b"func.func @main() { return }", r"suffix \.mlir"),
+        ("mlir", top_k().SerializeToString(), r"suffix \.onnx"),
+        ("mlirbc", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_error_names_the_kind_of_file(tmp_path, suffix, content, kind):
+    (tmp_path / f"model.{suffix}").write_bytes(content)
+    with pytest.raises(CompileError, match=f"the file is not .*{kind}"):
+        dyntensor.compile(tmp_path / f"model.{suffix}")
+
+
+def test_huge_file_is_refused_unread(tmp_path):
+    with open(tmp_path / "model.onnx", "wb") as file:
+        file.truncate(1 << 40)
+    with pytest.raises(CompileError, match="2 GB"):
+        dyntensor.compile(tmp_path / "model.onnx")
+
+
+@pytest.mark.parametrize("alignment", [4, 64, 1 << 16])
+def test_bytecode_with_aligned_weights(tmp_path, alignment):
+    blob = alignment.to_bytes(4, "little") + np.int32([5, 6, 7]).tobytes()
+    text = f"""func.func @main() -> tensor<3xi32> {{
+      %w = arith.constant dense_resource<blob> : tensor<3xi32>
+      return %w : tensor<3xi32>
+    }}
+    {{-# dialect_resources: {{builtin: {{blob: "0x{blob.hex()}"}}}} #-}}"""
+    run_dyn_opt(text, "--emit-bytecode", "-o", tmp_path / "model.mlirbc")
+    assert dyntensor.compile(tmp_path / "model.mlirbc").run({})["result0"].tolist() == [5, 6, 7]
+
+
+def test_bound_values_of_every_kind(tmp_path):
+    cases = [
+        ("i1", False, np.False_),
+        ("i1", 1, np.True_),
+        ("tensor<?xi1>", [False, False], np.zeros(2, bool)),
+        ("tensor<?xi1>", np.arange(99) % 3 == 1, np.arange(99) % 3 == 1),
+        ("tensor<?xi1>", [], np.zeros(0, bool)),
+        ("tensor<2xf32>", [True, False], np.float32([1, 0])),
+        ("tensor<?xui8>", b"\0\xff", np.uint8([0, 255])),
+        ("tensor<1xui64>", 2**64 - 1, np.uint64([2**64 - 1])),
+        ("tensor<2x2xi16>", np.array([[1, -2], [3, 4]], ">i4").T, np.int16([[1, 3], [-2, 4]])),
+        ("tensor<2xf16>", [np.inf, 0.1], np.float16([np.inf, 0.1])),
+        ("tensor<1xbf16>", np.ones(1, ml_dtypes.bfloat16), np.ones(1, ml_dtypes.bfloat16)),
+        ("index", 7.0, np.int64(7)),
+    ]
+    types, given, want = map(list, zip(*cases, strict=True))
+    names = [f"%a{index}" for index in range(len(cases))]
+    text = f"""func.func @main({", ".join(map("{}: {}".format, names, types))})
+        -> ({", ".join(types)}) {{ return {", ".join(names)} : {", ".join(types)} }}"""
+    constants = {f"arg{index}": value for index, value in enumerate(given)}
+    model = compile_mlir(text, tmp_path, constants=constants)
+    assert_same(list(model.run({}).values()), want, 0, 0)
+    assert_same([model.constants[name] for name in constants], want, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -146,6 +217,7 @@ def test_python_numbers_take_the_inputs_type(identity):
     assert_same(identity(0, [True, False]), np.array([True, False]))
     assert_same(identity(1, [1.5, 2]), np.array([1.5, 2], ml_dtypes.bfloat16))
     assert_same(identity(2, 255), np.array([255], np.uint8))
+    assert_same(identity(2, b"a"), np.array([97], np.uint8))
     assert_same(identity(3, 7), np.float32(7))
     assert_same(identity(4, ([1, 2], [])), [np.int32([1, 2]), np.int32([])])
     for value, message in (256, "does not fit"), (-1, "does not fit"), (1.5, "but has float64"):

@@ -1,18 +1,22 @@
 """The compile cache gives what the compiler would, and survives what happens to files."""
 
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import dyntensor
 import pytest
 from dyntensor import _compiler, cache
+from dyntensor.compiler import build
+from dyntensor.options import Options
+from dyntensor.source import Source
 from programs import WEIGHTS, dense, run_dense, run_python, save
-from support import assert_same, random
+from support import assert_same, parse_onnx, random
 
 RUN = """
 import sys, dyntensor
 y = dyntensor.compile(sys.argv[1]).run({"x": [[1.0] * 8]})["y"]
-print("MLIR" in open("/proc/self/maps").read(), y.sum())
+print("dyntensor._compiler" in sys.modules, y.sum())
 """
 
 
@@ -38,13 +42,13 @@ def compiles(monkeypatch):
     return check
 
 
-def test_concurrent_writers_and_a_hit_without_mlir(tmp_path, folder):
+def test_concurrent_writers_and_a_hit_without_the_compiler(tmp_path, folder):
     path = save(dense(), tmp_path)
     with ThreadPoolExecutor() as pool:
         first = list(pool.map(lambda _: run_python(RUN, path), range(2)))
     assert len(list(folder.iterdir())) == 1
-    has_mlir, total = run_python(RUN, path).split()
-    assert has_mlir == "False"
+    has_compiler, total = run_python(RUN, path).split()
+    assert has_compiler == "False"
     assert {line.split()[1] for line in first} == {total}
 
 
@@ -114,3 +118,56 @@ def test_without_a_usable_cache(compiles, monkeypatch, setting):
     monkeypatch.setenv("DYNTENSOR_CACHE_DIR", setting)
     assert compiles(dense())
     assert compiles(dense())
+
+
+@pytest.mark.parametrize("moment", ["importing", "linking"])
+def test_cache_deleted_while_compiling(folder, moment):
+    def delete(activity):
+        if activity == moment:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    model, x = build(Source(dense()), Options(), dyntensor.load, delete), random(2, 8)
+    assert_same(model.run({"x": x})["y"], run_dense(x))
+
+
+def test_model_replaced_while_compiling_is_not_stored(tmp_path, compiles):
+    path = save(dense(), tmp_path)
+
+    def replace(activity):
+        if activity == "linking":
+            save(dense(weights=-WEIGHTS), tmp_path)
+
+    build(Source(path), Options(), dyntensor.load, replace)
+    assert compiles(path, -WEIGHTS)
+
+
+def test_oversized_entries_displace_nothing(folder, compiles, monkeypatch):
+    monkeypatch.setenv("DYNTENSOR_CACHE_MB", "1")
+    compiles(dense())
+    kept = set(folder.iterdir())
+    large = parse_onnx("g (float[N] x) => (float[N] y) { y = Mul(x, w) }", w=random(1 << 19))
+    dyntensor.compile(large)
+    assert set(folder.iterdir()) == kept
+    (folder / f"{'0' * 64}.so").write_bytes(bytes(2 << 20))
+    compiles(dense(), simplify=False)
+    assert not compiles(dense())
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "place"),
+    [
+        ("XDG_CACHE_HOME", "not/absolute", ".cache/dyntensor"),
+        ("DYNTENSOR_CACHE_DIR", "~/100% of %s", "100% of %s"),
+        ("DYNTENSOR_CACHE_DIR", "-near", "-near"),
+        ("DYNTENSOR_CACHE_DIR", "@near", "@near"),
+        ("TMPDIR", "/no/such/folder", ".cache/dyntensor"),
+    ],
+)
+def test_where_the_cache_is(tmp_path, compiles, monkeypatch, variable, value, place):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in "DYNTENSOR_CACHE_DIR", "XDG_CACHE_HOME":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(variable, value)
+    compiles(dense())
+    assert [path.suffix for path in (tmp_path / place).iterdir()] == [".so"]

@@ -80,6 +80,26 @@ def test_forms_of_input(command, inputs):
     assert_same(np.array(y["values"], y["dtype"]), run_dense(random(3, 8)))
 
 
+def test_output_file_holds_what_its_suffix_says(command):
+    readers = {
+        "y.npy": np.load,
+        "y.pb": lambda path: onnx.numpy_helper.to_array(onnx.load_tensor(path)),
+        "y.JSON": lambda path: np.float32(
+            json.loads(Path(path).read_text())["outputs"]["y"]["values"]
+        ),
+        "tmp.a1b2": lambda path: np.load(path)["y"],
+    }
+    for path, read in readers.items():
+        command(f"run model.onnx x.npy -o {path} --cpu Native --memory-limit 1.5G --timeout 1min")
+        assert_same(read(path), run_dense(random(3, 8)))
+
+
+def test_remarks_show_only_in_inspect(command):
+    options = f"model.onnx --pass-plugin {PLUGIN} --passes remark,remark"
+    assert command(f"inspect {options}").endswith("paths\n  MatMul 'project'  could be faster\n")
+    assert "faster" not in command(f"compile {options} -o a.so")
+
+
 def test_literals_and_strict_json(command):
     outputs = command("run top_k.onnx x=[1,Infinity,2] k=2 --json")["outputs"]
     assert outputs["values"]["values"] == ["inf", 2]
@@ -99,6 +119,11 @@ def test_literals_and_strict_json(command):
         ("run model.onnx", 4, "input 'x' is missing"),
         ("run top_k.onnx x=[1] k=2", 4, "TopK 'best'"),
         ("run loop.onnx x=[1] steps=4000000000000000 --timeout 0.01", 4, "timed out"),
+        ("run model.onnx x.npy -o y.csv", 2, "use the suffix .npz or"),
+        ("run top_k.onnx x=[1] k=1 -o y.npy", 2, "can hold only one tensor"),
+        ("run top_k.onnx x=1,5 k=1", 2, "comma is ambiguous"),
+        ("compile model.onnx -o model.o", 2, "use the suffix .so"),
+        ("bench model.onnx --trace trace.svg", 2, "use the suffix .json"),
         ("run junk.so", 3, "not a compiled DynTensor model"),
         ("compile model.onnx -o model.onnx", 2, "would replace the model"),
         ("compile model.onnx -o .", 2, "Is a directory"),

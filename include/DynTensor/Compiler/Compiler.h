@@ -47,6 +47,9 @@ struct CompileOptions {
   std::vector<std::string> hostFunctions;
   /// The shared libraries that define the other ones.
   std::vector<std::string> libraries;
+  /// The files of those `libraries` that are names, and that the process which
+  /// will run the model has loaded. The system may not find them elsewhere.
+  std::map<std::string, std::string> loadedLibraries;
 
   /// A textual pipeline to run first, and the plugins that it needs.
   std::string passes;
@@ -57,11 +60,16 @@ struct CompileOptions {
   /// Called now and then on the calling thread, with what is being done.
   /// Returns false to cancel.
   std::function<bool(llvm::StringRef)> onProgress;
+  /// Called once the source may be freed.
+  std::function<void()> onSourceRead;
 };
 
 /// Writes a library that holds the code, the weights and the runtime. Returns
 /// the files beside the source that it has read, as relative paths. The error
 /// has every diagnostic, one per line.
+///
+/// LLVM and lld install signal handlers, and end the process if memory, disk
+/// space or threads run out. So call this in a process of its own.
 llvm::Expected<std::vector<std::string>>
 compileModel(llvm::MemoryBufferRef source, SourceFormat format,
              llvm::StringRef libraryPath, const CompileOptions &options);
@@ -71,6 +79,7 @@ compileModel(llvm::MemoryBufferRef source, SourceFormat format,
 /// - a pass's name or number: the MLIR after it;
 /// - "llvm" or "asm": optimised LLVM IR, or assembly;
 /// - "shapes": why each dynamic size of a result is dynamic;
+/// - "remarks": JSON of what passes remark, such as a missed fast path;
 /// - "graph" or "passes": JSON of the simplified program, or of the pipeline.
 llvm::Expected<std::string> inspectModel(llvm::MemoryBufferRef source,
                                          SourceFormat format,

@@ -15,6 +15,7 @@ from pathlib import Path
 from dyntensor.cli.compare import Run
 from dyntensor.cli.console import ExitCode, UsageError, print_json, print_table
 from dyntensor.cli.data import Inputs, describe_inputs
+from dyntensor.cli.literals import parse_seconds
 from dyntensor.cli.models import (
     add_model_arguments,
     get_limits,
@@ -22,6 +23,7 @@ from dyntensor.cli.models import (
     get_source,
     open_model,
 )
+from dyntensor.cli.outputs import check_suffix
 from dyntensor.cli.peer import open_onnxruntime
 from dyntensor.cli.samples import add_sample_arguments, get_input_sets
 from dyntensor.files import replace_file
@@ -37,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser, is_run=True)
     add_sample_arguments(parser, sizes="64")
     add = parser.add_argument
-    add("--seconds", type=float, default=1, help="to time each input set for (default 1)")
+    add("--seconds", type=parse_seconds, default=1, help="to time each input set for (default 1)")
     add("--against", choices=["onnxruntime"], help="time this engine too")
     add("--profile", action="store_true", help="time each kernel")
     add("--top", type=int, default=25, metavar="N", help="kernels to print (default 25)")
@@ -132,6 +134,8 @@ def _print_kernels(kernels: Sequence[_Kernel], top: int) -> None:
 def execute(args: argparse.Namespace) -> ExitCode:
     if not 0 <= args.seconds < float("inf"):
         raise UsageError(f"--seconds must be 0 or more, not {args.seconds}")
+    if args.trace:
+        check_suffix(args.trace, "--trace", [".json"])
     is_profiled = args.profile or args.trace is not None
     if is_profiled:
         get_source(args.model, "profiling")

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
@@ -68,8 +68,12 @@ def _to_strict_json(value: object) -> object:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def format_json(value: object) -> str:
+    return json.dumps(_to_strict_json(value))
+
+
 def print_json(value: object) -> None:
-    print(json.dumps(_to_strict_json(value)))
+    print(format_json(value))
 
 
 def format_shape(shape: Iterable[int | str | None]) -> str:
@@ -100,9 +104,12 @@ def show_progress(subject: str) -> Iterator[Progress]:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
     watcher = threading.Thread(target=watch)
-    watcher.start()
+    # The work goes on in silence if no thread can start.
+    with suppress(RuntimeError):
+        watcher.start()
     try:
         yield update
     finally:
         is_done.set()
-        watcher.join()
+        if watcher.is_alive():
+            watcher.join()

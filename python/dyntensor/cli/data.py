@@ -1,12 +1,8 @@
-"""Reads inputs from the command line and from files, and writes outputs."""
+"""Reads inputs from the command line and from files."""
 
 from __future__ import annotations
 
 import argparse
-import json
-import re
-import urllib.parse
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dyntensor.cli.console import UsageError, format_shape, require
-from dyntensor.files import replace_file
+from dyntensor.cli.literals import parse_sizes, parse_value
+from dyntensor.cli.outputs import get_member_name
 from dyntensor.values import ValueInfo, is_float
 
 Inputs: TypeAlias = dict[str, Any]
@@ -43,13 +40,11 @@ def split_assignment(text: str, names: Sequence[str] = ()) -> tuple[str, str]:
 
 
 def parse_shape(text: str) -> tuple[str, list[int | None]]:
-    name, sizes = split_assignment(text)
-    words = [word.strip() for word in re.split("[,x]", sizes.strip(" ()[],"))]
-    if words == [""]:
-        return name, []
-    if not all(word.isdecimal() or word in ("?", "None", "-1") for word in words):
+    name, value = split_assignment(text)
+    sizes = parse_sizes(value)
+    if sizes is None:
         raise UsageError(f"expected sizes such as {name}=1,3,48,? but got {text!r}")
-    return name, [int(word) if word.isdecimal() else None for word in words]
+    return name, sizes
 
 
 @contextmanager
@@ -96,17 +91,11 @@ def read_value(text: str, info: ValueInfo | None = None) -> object:
         with _reading(path, "an .npy file of numbers"), path.open("rb") as file:
             return np.lib.format.read_array(file)
     try:
-        return json.loads(text.replace("True", "true").replace("False", "false"))
-    except ValueError:
+        return parse_value(text, info)
+    except ValueError as error:
         raise UsageError(
-            f"{text!r} is neither an .npy or .pb file nor a value such as 100 or [2,3]"
+            f"{text!r} is neither an .npy or .pb file nor a value such as 100 or [2,3]: {error}"
         ) from None
-
-
-def _get_member_name(name: str) -> str:
-    """Keeps a name that stays inside the folder where the archive is unpacked."""
-    is_safe = name.isprintable() and not re.search(r"^/|\.\.|[\\%]", name)
-    return name if is_safe else urllib.parse.quote(name, safe="").replace(".", "%2E")
 
 
 def _read_archive(path: Path, infos: Mapping[str, ValueInfo]) -> Inputs:
@@ -114,7 +103,7 @@ def _read_archive(path: Path, infos: Mapping[str, ValueInfo]) -> Inputs:
         arrays = dict(np.lib.npyio.NpzFile(file))
     inputs: Inputs = {}
     for name, info in infos.items():
-        member = _get_member_name(name)
+        member = get_member_name(name)
         if info.is_list and f"{member}.0" in arrays:
             inputs[name] = []
             while (item := f"{member}.{len(inputs[name])}") in arrays:
@@ -165,21 +154,6 @@ def read_input_sets(arguments: Sequence[str], signature: Sequence[ValueInfo]) ->
             if is_untyped and name in infos and infos[name].dtype.name == "bfloat16":
                 inputs[name] = value.view(infos[name].dtype)
     return sets
-
-
-def write_outputs(path: Path, outputs: Mapping[str, Any]) -> None:
-    """Writes an .npz file. Item i of a list is NAME.i, and an absent optional is left out."""
-    arrays: dict[str, Any] = {}
-    for name, value in outputs.items():
-        member = _get_member_name(name)
-        if isinstance(value, list):
-            arrays |= {f"{member}.{index}": item for index, item in enumerate(value)}
-        elif value is not None:
-            arrays[member] = value
-    with replace_file(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
-                np.lib.format.write_array(stream, array)
 
 
 def describe_value(value: object) -> str:

@@ -29,6 +29,7 @@ from dyntensor.files import replace_file
 from dyntensor.values import ValueInfo
 
 _PAINTERS = {".svg": draw_svg, ".dot": draw_dot}
+_JSON_STAGES = ("passes", "graph", "remarks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +64,7 @@ def _draw(args: argparse.Namespace) -> None:
 def _emit(args: argparse.Namespace) -> None:
     text = _get_stage(args, args.emit)
     if args.json:
-        print_json({args.emit: json.loads(text) if args.emit in ("passes", "graph") else text})
+        print_json({args.emit: json.loads(text) if args.emit in _JSON_STAGES else text})
     elif args.emit == "passes":
         steps = enumerate(json.loads(text), 1)
         print_table([(str(n), s["name"], f"{1e3 * s['seconds']:.1f} ms") for n, s in steps], "><>")
@@ -82,18 +83,23 @@ def _describe(args: argparse.Namespace) -> None:
     model = open_model(args.model, get_options(args), get_limits(args))
     sides = {"inputs": model.inputs, "outputs": model.outputs}
     shapes = None if is_library(args.model) else _get_stage(args, "shapes")
+    remarks = [] if is_library(args.model) else json.loads(_get_stage(args, "remarks"))
     if args.json:
         signature = {
             side: [vars(info) | {"dtype": info.dtype.name} for info in infos]
             for side, infos in sides.items()
         }
-        print_json({**signature, "metadata": model.metadata, "explanation": shapes})
+        notes = {"metadata": model.metadata, "explanation": shapes, "remarks": remarks}
+        print_json(signature | notes)
         return
     for side, infos in sides.items():
         print(side.capitalize())
         print_table([(info.name, _format_type(info)) for info in infos], "<<", indent=2)
     if shapes:
         print_text(f"\n{shapes}")
+    if remarks:
+        print("\nMissed fast paths")
+        print_table([(remark["node"], remark["message"]) for remark in remarks], "<<", indent=2)
 
 
 def execute(args: argparse.Namespace) -> ExitCode:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from dyntensor.cli.console import UsageError, show_progress
 from dyntensor.cli.data import parse_shape, read_value, split_assignment
+from dyntensor.cli.literals import parse_bytes, parse_seconds
 from dyntensor.compiler import build
 from dyntensor.model import Limits, Model
-from dyntensor.options import Options, read_constants, read_libraries, read_shapes
+from dyntensor.options import Options, read_constants, read_cpu, read_libraries, read_shapes
 from dyntensor.source import Source
 
 
@@ -31,14 +32,16 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, is_run: bool) -> Non
     if is_run:
         add = parser.add_argument_group("running").add_argument
         add("--threads", type=int, metavar="N", help="by default, one per available CPU")
-        add("--memory-limit", type=int, metavar="BYTES", help="the most that one call may hold")
-        add("--timeout", type=float, metavar="SECONDS", help="stop a call that takes longer")
+        add("--memory-limit", type=parse_bytes, metavar="SIZE", help="for one call, such as 2G")
+        add(
+            "--timeout", type=parse_seconds, metavar="SECONDS", help="stop a call that takes longer"
+        )
 
 
 def get_options(args: argparse.Namespace, *, profile: bool = False) -> Options:
     constants = {name: read_value(text) for name, text in map(split_assignment, args.constant)}
     return Options(
-        cpu=args.cpu,
+        cpu=read_cpu(args.cpu),
         simplify=not args.no_simplify,
         exact_nonfinite=args.exact_nonfinite,
         profile=profile,

@@ -9,34 +9,30 @@ from pathlib import Path
 import numpy as np
 
 from dyntensor.cli.console import ExitCode, print_json, printable
-from dyntensor.cli.data import add_input_arguments, describe_value, read_input_sets, write_outputs
+from dyntensor.cli.data import add_input_arguments, describe_value, read_input_sets
 from dyntensor.cli.models import add_model_arguments, get_limits, get_options, open_model
+from dyntensor.cli.outputs import check_output_file, to_json, write_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser, is_run=True)
     add_input_arguments(parser)
-    parser.add_argument("-o", "--output", type=Path, metavar="OUT.npz", help="save the outputs")
-
-
-def _to_json(value: object, with_values: bool) -> object:
-    if isinstance(value, list):
-        return [_to_json(item, with_values) for item in value]
-    if not isinstance(value, np.ndarray):
-        return None
-    values = {"values": value.tolist()} if with_values else {}
-    return {"dtype": value.dtype.name, "shape": value.shape, **values}
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="save as .npz, .json, .npy or .pb"
+    )
 
 
 def execute(args: argparse.Namespace) -> ExitCode:
     model = open_model(args.model, get_options(args), get_limits(args))
+    if args.output:
+        check_output_file(args.output, model.outputs)
     sets = read_input_sets(args.inputs, model.inputs)
     inputs = {name: value for inputs in sets for name, value in inputs.items()}
     outputs = model.run(inputs, timeout=args.timeout)
     if args.output:
         write_outputs(args.output, outputs)
     if args.json:
-        print_json({"outputs": {name: _to_json(v, not args.output) for name, v in outputs.items()}})
+        print_json(to_json(outputs, with_values=not args.output))
         return ExitCode.SUCCESS
     for name, value in outputs.items():
         print(f"{printable(name)}: {describe_value(value)}")

@@ -10,6 +10,7 @@ import numpy as np
 
 from dyntensor.cli.console import UsageError
 from dyntensor.cli.data import Inputs, add_input_arguments, parse_shape, read_input_sets
+from dyntensor.cli.literals import parse_sizes
 from dyntensor.values import ValueInfo, is_float
 
 if TYPE_CHECKING:
@@ -21,9 +22,10 @@ _LARGEST_BATCH = 3
 
 
 def _parse_sizes(text: str) -> list[int]:
-    if not all(word.strip().isdecimal() for word in text.split(",")):
+    sizes = parse_sizes(text)
+    if not sizes or None in sizes:
         raise argparse.ArgumentTypeError(f"expected sizes such as 1,7,64 but got {text!r}")
-    return [int(word) for word in text.split(",")]
+    return [size for size in sizes if size is not None]
 
 
 def add_sample_arguments(parser: argparse.ArgumentParser, sizes: str) -> None:
