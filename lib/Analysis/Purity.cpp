@@ -231,7 +231,8 @@ static bool passesMemory(Operation *call) {
 /// Marks the functions that reach an assertion, and those that reach an
 /// override which is passed memory.
 void PurityAnalysis::findFunctionsToKeep() {
-  auto spread = [&](bool Node::*flag, function_ref<bool(Operation *)> passesOn) {
+  auto spread = [&](bool Node::*flag,
+                    function_ref<bool(Operation *)> passesOn) {
     SmallVector<Node *> pending;
     for (Node &node : nodes)
       if (node.*flag)

@@ -88,7 +88,8 @@ static void addLoopOptimizations(OpPassManager &manager) {
 
 /// Lowers calls of kernels and of external functions.
 static void addEffectLowering(OpPassManager &manager) {
-  // LLVM has no power of integers, and takes only one i32 as a float's exponent.
+  // LLVM has no power of integers, and takes only one i32 as a float's
+  // exponent.
   manager.addPass(createConvertMathToFuncs());
   manager.addNestedPass<func::FuncOp>(createLowerUpstreamOpsPass());
   manager.addPass(createLowerCallsPass());

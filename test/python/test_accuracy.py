@@ -1,5 +1,7 @@
 """Rewrites for speed may change rounding, and nothing else."""
 
+from fractions import Fraction
+
 import dyntensor
 import numpy as np
 import pytest
@@ -114,3 +116,34 @@ def test_exp_and_log_reach_the_subnormals():
         exp = np.exp(x, dtype=np.float64).astype(np.float32)
         np.testing.assert_allclose(outputs["exp"], exp, rtol=4e-7, atol=least)
         np.testing.assert_allclose(outputs["log"], np.log(x, dtype=np.float64), rtol=3e-7)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64", "uint64"])
+def test_means_of_integers_do_not_wrap(dtype):
+    limits = np.iinfo(dtype)
+    rows = [[limits.max] * 5, [limits.min] * 5, [limits.max] * 4 + [limits.min + 2]]
+    text = f"g ({dtype}[m, n] x) => (y) {{ y = ReduceMean<axes = [1], keepdims = 0>(x) }}"
+    y = dyntensor.compile(parse_onnx(text)).run({"x": np.array(rows, dtype)})["y"]
+    assert y.tolist() == [int(Fraction(sum(row), len(row))) for row in rows]
+
+
+def test_float16_keeps_the_range_of_float32_between_ops():
+    text = """g (float16[n] x) => (float16[n] root, float16[n] square, float[n] cast) {
+        square = Mul(x, x)
+        root = Sqrt(square)
+        rounded = Cast<to = 10>(wide)
+        wide = Cast<to = 1>(square)
+        cast = Cast<to = 1>(rounded)
+    }"""
+    outputs = dyntensor.compile(parse_onnx(text)).run({"x": np.float16([3, 1000])})
+    assert [y.tolist() for y in outputs.values()] == [[3, 1000], [9, np.inf], [9, np.inf]]
+
+
+def test_a_query_without_visible_keys_gives_zeros():
+    text = """g (float[1, 1, n, 4] x, bool[n, n] mask) => (y) {
+        y = Attention<softcap = 0.5>(x, x, x, mask)
+    }"""
+    x, mask = random(1, 1, 3, 4), np.eye(3, dtype=bool)
+    mask[1, 1] = False
+    y = dyntensor.compile(parse_onnx(text, opset=24)).run({"x": x, "mask": mask})["y"]
+    np.testing.assert_array_equal(y, x * mask.any(1, keepdims=True))

@@ -1,5 +1,6 @@
 """Compiled libraries: saving, loading, refusing, and the C API."""
 
+import lzma
 import os
 import platform
 import re
@@ -160,3 +161,32 @@ def test_dask_example():
     result = run(sys.executable, ROOT / "examples/dask_batch.py")
     assert result.returncode == 0, result.stderr
     assert "16 of 16 batches match NumPy; 0 workers loaded the compiler" in result.stdout
+
+
+def test_a_damaged_library_is_refused(folder, tmp_path):
+    image = (folder / "dense.so").read_bytes()
+    position = image.index(WEIGHTS[0, :4].tobytes())
+    for name, content in {
+        "flipped.so": image[:position] + bytes([image[position] ^ 1]) + image[position + 1 :],
+        "unfinished.so": image[: len(image) // 2].ljust(len(image), b"\0"),
+    }.items():
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(LoadError, match="is damaged"):
+            dyntensor.load(tmp_path / name)
+        assert "is damaged" in run(folder / "example", tmp_path / name).stderr
+
+
+def test_a_library_may_be_stripped_and_have_any_name(folder, tmp_path):
+    path, x = tmp_path / "$LIB %d.so", random(3, 8)
+    subprocess.run(["strip", folder / "dense.so", "-o", path], check=True)
+    assert_same(dyntensor.load(path).run({"x": x})["y"], run_dense(x))
+
+
+@only_on_x86
+def test_a_library_of_the_first_release_loads(folder, tmp_path):
+    """It is `dense()`, compiled by version 0.1.0 for any x86-64 CPU, and has no seal."""
+    path, x = tmp_path / "released.so", random(5000, 8)
+    stored = Path(__file__).with_name("data") / "format_1_unsealed.so.xz"
+    path.write_bytes(lzma.decompress(stored.read_bytes()))
+    assert_same(dyntensor.load(path).run({"x": x})["y"], run_dense(x))
+    assert run(folder / "example", path).returncode == 0

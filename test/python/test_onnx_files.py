@@ -226,3 +226,20 @@ def test_external_data_needs_a_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(dyntensor.CompileError, match="the model has no folder"):
         dyntensor.compile(onnx.load(save_external(tmp_path), load_external_data=False))
+
+
+def test_external_data_in_the_store_that_hub_models_share(tmp_path):
+    repository = tmp_path / "models--an--example"
+    snapshot = repository / "snapshots" / "0123"
+    snapshot.mkdir(parents=True)
+    (repository / "blobs").mkdir()
+    w = random(300)
+    model = parse_onnx("g (float[300] x) => (float[300] y) { y = Mul(x, w) }", w=w)
+    onnx.save(model, snapshot / "model.onnx", save_as_external_data=True, location="weights")
+    for file, digest in zip(sorted(snapshot.iterdir()), ["12" * 32, "ef" * 32], strict=True):
+        (tmp_path / "blobs" / digest[:2]).mkdir(parents=True)
+        (repository / "blobs" / digest).symlink_to(
+            file.rename(tmp_path / "blobs" / digest[:2] / digest)
+        )
+        file.symlink_to(repository / "blobs" / digest)
+    assert_same(dyntensor.compile(snapshot / "model.onnx").run({"x": w})["y"], w * w)

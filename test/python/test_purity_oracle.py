@@ -137,3 +137,81 @@ def test_inference_agrees_with_the_oracle():
             assert answer == predict(graph, number), f"@f{number} in\n{text}"
             counts[answer[0]] += 1
     assert min(counts.values()) > 200
+
+
+MEMREF = "memref<i32>"
+# Each gives %r, from the memrefs %p and %q, and what that is for a condition and a count of steps.
+ALIASES = {
+    "%r = arith.select %c, %p, %q : M": lambda p, q, c, n: p if c else q,
+    "%r = scf.if %c -> M { scf.yield %p : M } else { scf.yield %q : M }": (
+        lambda p, q, c, n: p if c else q
+    ),
+    "%r = scf.execute_region -> M { scf.yield %q : M }": lambda p, q, c, n: q,
+    "%r = scf.for %i = %c0 to %n step %c1 iter_args(%x = %p) -> M { scf.yield %q : M }": (
+        lambda p, q, c, n: q if n else p
+    ),
+    """%r, %r_ = scf.for %i = %c0 to %n step %c1 iter_args(%x = %p, %y = %q) -> (M, M) {
+      scf.yield %y, %x : M, M
+    }""": lambda p, q, c, n: q if n % 2 else p,
+    """%r_, %r = scf.while (%x = %p, %i = %c0) : (M, index) -> (index, M) {
+      %goes = arith.cmpi slt, %i, %n : index
+      scf.condition(%goes) %i, %x : index, M
+    } do {
+    ^step(%i: index, %x: M):
+      %next = arith.addi %i, %c1 : index
+      scf.yield %q, %next : M, index
+    }""": lambda p, q, c, n: q if n else p,
+}
+# Each writes to one of %p and %q on each step.
+WRITES = {
+    "memref.store %v, %p[] : M": lambda p, q, n: {p},
+    """scf.for %i = %c0 to %n step %c1 iter_args(%x = %p, %y = %q) -> (M, M) {
+      memref.store %v, %x[] : M
+      scf.yield %y, %x : M, M
+    }""": lambda p, q, n: set([p, q][:n]),
+}
+
+
+def make_aliasing_function(rng, number):
+    """Returns its text, the memory that some run writes, and all that the write can see."""
+    lines, cases = [], [(c, n) for c in (0, 1) for n in (0, 1, 2)]
+    targets = {name: dict.fromkeys(cases, name) for name in ("%a", "%own", "%other")}
+    sources = {name: {name} for name in targets}
+
+    def add(template, result=""):
+        p, q = rng.choices(list(targets), [1] + [3] * (len(targets) - 1), k=2)
+        names = {"%p": p, "%q": q, "%r": result, "%r_": f"{result}_", "M": MEMREF}
+        lines.append(re.sub(r"%\w+|\bM\b", lambda word: names.get(word[0], word[0]), template))
+        return p, q
+
+    for step in range(rng.randint(0, 4)):
+        template, choose = rng.choice(list(ALIASES.items()))
+        p, q = add(template, f"%m{step}")
+        targets[f"%m{step}"] = {at: choose(targets[p][at], targets[q][at], *at) for at in cases}
+        sources[f"%m{step}"] = sources[p] | sources[q]
+    template, write = rng.choice(list(WRITES.items()))
+    p, q = add(template)
+    written = set().union(*(write(targets[p][at], targets[q][at], at[1]) for at in cases))
+    body = "\n".join(lines)
+    text = f"""func.func @f{number}(%a: {MEMREF}, %c: i1, %n: index, %v: i32) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %own = memref.alloca() : {MEMREF}
+      %other = memref.alloca() : {MEMREF}
+      {body}
+      return
+    }}"""
+    return text, written, sources[p] | sources[q]
+
+
+def test_memory_is_followed_through_regions():
+    rng = random.Random(5)
+    functions = [make_aliasing_function(rng, number) for number in range(1000)]
+    output = run_dyn_opt("\n".join(text for text, _, _ in functions), "--dyn-infer-purity")
+    answers = [parse_answer(line) for line in output.splitlines() if "func.func" in line]
+    for (text, written, seen), (level, _, writes) in zip(functions, answers, strict=True):
+        if "%a" in written:
+            assert level == "unknown" or writes == [0], text
+        if "%a" not in seen:
+            assert level == "pure", text
+    assert min(sum(level == each for level, _, _ in answers) for each in ("pure", "impure")) > 200

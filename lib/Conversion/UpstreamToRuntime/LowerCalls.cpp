@@ -60,12 +60,11 @@ static bool admitsDense(Type argument) {
   if (!type || type.getLayout().isIdentity())
     return true;
   auto dense = MemRefType::get(type.getShape(), type.getElementType());
-  return llvm::all_of_zip(type.getStridesAndOffset().first,
-                          dense.getStridesAndOffset().first,
-                          [](int64_t stride, int64_t denseStride) {
-                            return ShapedType::isDynamic(stride) ||
-                                   stride == denseStride;
-                          });
+  return llvm::all_of_zip(
+      type.getStridesAndOffset().first, dense.getStridesAndOffset().first,
+      [](int64_t stride, int64_t denseStride) {
+        return ShapedType::isDynamic(stride) || stride == denseStride;
+      });
 }
 
 /// Returns new memory of `type` with the elements of `dense`. The strides that

@@ -113,11 +113,11 @@ public:
       SmallVector<int64_t> open(type.getRank(), ShapedType::kDynamic);
       auto layout =
           StridedLayoutAttr::get(getContext(), ShapedType::kDynamic, open);
-      source = memref::CastOp::create(
-          *this,
-          MemRefType::get(open, type.getElementType(), layout,
-                          type.getMemorySpace()),
-          source);
+      source =
+          memref::CastOp::create(*this,
+                                 MemRefType::get(open, type.getElementType(),
+                                                 layout, type.getMemorySpace()),
+                                 source);
     }
     SmallVector<Value> sizes = getSizes(source);
     for (auto [size, declared] : llvm::zip_equal(sizes, type.getShape()))
@@ -223,8 +223,8 @@ public:
     Relation less = isUnsigned ? Relation::ult : Relation::slt;
     require(compare(less, getInteger(step, 0), step),
             "the step of a loop must be positive", {});
-    if (APInt constant; matchPattern(step, m_ConstantInt(&constant)) &&
-                        constant.isZero())
+    if (APInt constant;
+        matchPattern(step, m_ConstantInt(&constant)) && constant.isZero())
       return;
     Value top = createOrFold<arith::SubIOp>(upper, getInteger(step, 1));
     Value last = createOrFold<arith::SubIOp>(
@@ -255,8 +255,8 @@ public:
       return;
     unsigned width = type.isIndex() ? IndexType::kInternalStorageBitWidth
                                     : type.getIntOrFloatBitWidth();
-    Value least = createScalarOrSplatConstant(*this, getLoc(), divisor.getType(),
-                                              APInt::getSignedMinValue(width));
+    Value least = createScalarOrSplatConstant(
+        *this, getLoc(), divisor.getType(), APInt::getSignedMinValue(width));
     require(createOrFold<arith::OrIOp>(
                 compare(Relation::ne, dividend, least),
                 compare(Relation::ne, divisor, getInteger(divisor, -1))),

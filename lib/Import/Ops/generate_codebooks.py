@@ -8,7 +8,9 @@ from onnx.reference.ops._gguf_codebooks import CODEBOOKS
 
 def format_table(name: str) -> str:
     _, values, bits, text = CODEBOOKS[name]
-    codes = [byte >> at & (1 << bits) - 1 for byte in bytes.fromhex(text) for at in range(0, 8, bits)]
+    codes = [
+        byte >> at & (1 << bits) - 1 for byte in bytes.fromhex(text) for at in range(0, 8, bits)
+    ]
     entries = ", ".join(str(values[code]) for code in codes)
     return f"static constexpr float k{name.removesuffix('_grid').upper()}Grid[] = {{{entries}}};\n"
 

@@ -135,9 +135,10 @@ static std::optional<ArrayLength> traceOneOp(OpResult array) {
     if (growth == 0)
       return {{loop.getInitArgs()[index], 0}};
     std::optional<uint64_t> steps = countSteps(loop);
-    if (growth && llvm::isInt<16>(*growth) && steps && *steps <= uint64_t(kMaxSize))
-      return {{loop.getInitArgs()[index],
-               *growth * static_cast<int64_t>(*steps)}};
+    if (growth && llvm::isInt<16>(*growth) && steps &&
+        *steps <= uint64_t(kMaxSize))
+      return {
+          {loop.getInitArgs()[index], *growth * static_cast<int64_t>(*steps)}};
   }
   return std::nullopt;
 }

@@ -28,7 +28,8 @@ using namespace mlir::dyn;
 static bool cannotFail(Operation *op) {
   if (!isSpeculatable(op) || op->getNumRegions() > 0 || mayTrap(op))
     return false;
-  if (isa_and_present<DynDialect>(op->getDialect()) || isa<tensor::DimOp>(op) || isCall(op))
+  if (isa_and_present<DynDialect>(op->getDialect()) || isa<tensor::DimOp>(op) ||
+      isCall(op))
     return true;
   if (auto cast = dyn_cast<tensor::CastOp>(op))
     return skipWideningCasts(cast) != cast;

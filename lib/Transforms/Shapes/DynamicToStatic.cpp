@@ -112,10 +112,9 @@ struct DynamicToStaticPass final
 
   void runOnOperation() override {
     // Each pattern makes something static or small, so this ends.
-    if (failed(applyPatternsGreedily(
-            getOperation(), patterns,
-            getCleanUpConfig().setMaxIterations(
-                GreedyRewriteConfig::kNoLimit))))
+    if (failed(applyPatternsGreedily(getOperation(), patterns,
+                                     getCleanUpConfig().setMaxIterations(
+                                         GreedyRewriteConfig::kNoLimit))))
       signalPassFailure();
   }
 

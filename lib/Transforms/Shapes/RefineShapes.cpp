@@ -41,8 +41,8 @@ void ShapeRefiner::refine(func::FuncOp function,
                           CallSummaries &summaries) const {
   bool changed = true;
   for (unsigned round = 0; changed && round < kMaxRounds; ++round) {
-    bool converged =
-        succeeded(applyPatternsGreedily(function, patterns, getCleanUpConfig()));
+    bool converged = succeeded(
+        applyPatternsGreedily(function, patterns, getCleanUpConfig()));
     bool merged = mergeEqualOps(function);
     changed = applyFacts(function, summaries) || merged || !converged;
   }

@@ -213,9 +213,10 @@ static bool addBranchOperands(BlockArgument argument,
   bool isComplete = true;
   for (BlockOperand &edge : argument.getOwner()->getUses()) {
     auto branch = dyn_cast<BranchOpInterface>(edge.getOwner());
-    Value passed = branch ? branch.getSuccessorOperands(
-                                edge.getOperandNumber())[argument.getArgNumber()]
-                          : nullptr;
+    Value passed = branch
+                       ? branch.getSuccessorOperands(
+                             edge.getOperandNumber())[argument.getArgNumber()]
+                       : nullptr;
     if (passed)
       sources.push_back(passed);
     else

@@ -51,7 +51,8 @@ static Operation *findUncountableOp(Value value) {
   // No release could follow a use inside the last op of a block.
   for (Operation *user : value.getUsers())
     for (Operation *op = user; op && op != parent; op = op->getParentOp())
-      if (!op->getNextNode() && (op != user || !op->hasTrait<mlir::OpTrait::IsTerminator>()))
+      if (!op->getNextNode() &&
+          (op != user || !op->hasTrait<mlir::OpTrait::IsTerminator>()))
         return op->getParentOp();
   return nullptr;
 }
