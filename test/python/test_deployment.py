@@ -183,10 +183,10 @@ def test_a_library_may_be_stripped_and_have_any_name(folder, tmp_path):
 
 
 @only_on_x86
-def test_a_library_of_the_first_release_loads(folder, tmp_path):
-    """It is `dense()`, compiled by version 0.1.0 for any x86-64 CPU, and has no seal."""
-    path, x = tmp_path / "released.so", random(5000, 8)
+def test_a_library_without_a_seal_loads(tmp_path):
+    """The stored library takes the top `k` of each row of a product, on any x86-64 CPU."""
     stored = Path(__file__).with_name("data") / "format_1_unsealed.so.xz"
-    path.write_bytes(lzma.decompress(stored.read_bytes()))
-    assert_same(dyntensor.load(path).run({"x": x})["y"], run_dense(x))
-    assert run(folder / "example", path).returncode == 0
+    (tmp_path / "old.so").write_bytes(lzma.decompress(stored.read_bytes()))
+    x, weights = random(5000, 8), np.arange(320, dtype=np.float32).reshape(8, 40) % 17
+    best = dyntensor.load(tmp_path / "old.so").run({"x": x, "k": 3})["best"]
+    assert_same(best, np.sort(x @ weights)[:, :-4:-1], atol=1e-4)

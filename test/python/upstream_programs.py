@@ -251,7 +251,7 @@ def pad(block):
 def generic(block):
     """Adds two operands, one of them transposed, and perhaps sums along an axis."""
     x = block.tensor()
-    turned = block.filled(x.shape[::-1])
+    turned = block.cast(block.filled(x.shape[::-1]), tensor_type(get_sizes(x)[::-1]))
     source = block.like(x)
     text = f"linalg.transpose ins({typed([source])}) outs({typed([turned])}) permutation = [1, 0]"
     y = block.op(text, turned.type, np.transpose, source, shape=turned.shape)

@@ -174,6 +174,10 @@ static LogicalResult checkSupported(linalg::LinalgOp op) {
       }))
     return op.emitOpError(
         "has side effects in its body, which fusion would repeat or drop");
+  for (Type type : op->getOperandTypes())
+    if (!getElementTypeOrSelf(type).isIntOrIndexOrFloat())
+      return op.emitOpError("must work on integers and floats, but has ")
+             << type;
   SmallVector<unsigned> parallel;
   op.getParallelDims(parallel);
   for (OpResult result : op->getResults()) {

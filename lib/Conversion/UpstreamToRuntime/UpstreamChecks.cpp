@@ -255,8 +255,8 @@ public:
       return;
     unsigned width = type.isIndex() ? IndexType::kInternalStorageBitWidth
                                     : type.getIntOrFloatBitWidth();
-    Value least = createScalarOrSplatConstant(
-        *this, getLoc(), divisor.getType(), APInt::getSignedMinValue(width));
+    Value least = getConstant(
+        divisor, getIntegerAttr(type, APInt::getSignedMinValue(width)));
     require(createOrFold<arith::OrIOp>(
                 compare(Relation::ne, dividend, least),
                 compare(Relation::ne, divisor, getInteger(divisor, -1))),
@@ -268,9 +268,10 @@ private:
     return getValueOrCreateConstantIndexOp(*this, getLoc(), mixed);
   }
   Value getInteger(Value like, int64_t value) {
-    Type type = like.getType();
-    TypedAttr integer = getIntegerAttr(getElementTypeOrSelf(type), value);
-    if (auto vector = dyn_cast<VectorType>(type))
+    return getConstant(like, getIntegerAttr(getElementTypeOrSelf(like), value));
+  }
+  Value getConstant(Value like, TypedAttr integer) {
+    if (auto vector = dyn_cast<VectorType>(like.getType()))
       integer = SplatElementsAttr::get(vector, Attribute(integer));
     return arith::ConstantOp::create(*this, integer);
   }
