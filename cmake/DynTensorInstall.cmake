@@ -7,8 +7,8 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/DynTensor)
 
 set(libraries
-  DynAnalysis DynCodegen DynConversion DynDialect DynPipelines DynRTDialect DynRTTransforms DynSignature
-  DynTransforms)
+  DynAnalysis DynCodegen DynConversion DynDialect DynKernelDialect DynPipelines DynRTDialect
+  DynRTTransforms DynSignature DynTransforms DynWeights)
 set(binaries dyn-lsp-server dyn-opt DynTensorPlugin DynTensorRunnerUtils)
 if(DYNTENSOR_ENABLE_ONNX)
   list(APPEND binaries dyn-translate)

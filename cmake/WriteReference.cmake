@@ -28,6 +28,9 @@ append_generated(Dialect/Dyn/DynOps.td -gen-dialect-doc -dialect=dyn)
 append_generated(Dialect/Dyn/DynInterfaces.td -gen-op-interface-docs)
 write_page(ops.md "The dyn dialect")
 
+append_generated(Dialect/Kernel/KernelOps.td -gen-dialect-doc -dialect=kernel)
+write_page(kernel.md "The kernel dialect")
+
 foreach(layer Transforms Conversion Codegen Dialect/RT)
   string(APPEND page "\n## ${layer}\n")
   append_generated(${layer}/Passes.td -gen-pass-doc)

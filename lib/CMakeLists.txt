@@ -1,4 +1,5 @@
 add_subdirectory(Runtime)
+add_subdirectory(Weights)
 add_subdirectory(Dialect)
 add_subdirectory(Analysis)
 add_subdirectory(Transforms)

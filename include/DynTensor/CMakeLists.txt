@@ -1,4 +1,4 @@
-foreach(folder Dialect/Dyn Dialect/RT Transforms Conversion Codegen)
+foreach(folder Dialect/Dyn Dialect/Kernel Dialect/RT Transforms Conversion Codegen)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
 endforeach()
 
@@ -18,6 +18,13 @@ dyn_tablegen(Dialect/Dyn/DynAttrs.td
 dyn_tablegen(Dialect/Dyn/DynInterfaces.td
   Dialect/Dyn/DynInterfaces.h.inc -gen-op-interface-decls
   Dialect/Dyn/DynInterfaces.cpp.inc -gen-op-interface-defs)
+dyn_tablegen(Dialect/Kernel/KernelOps.td
+  Dialect/Kernel/KernelDialect.h.inc "-gen-dialect-decls -dialect=kernel"
+  Dialect/Kernel/KernelDialect.cpp.inc "-gen-dialect-defs -dialect=kernel"
+  Dialect/Kernel/KernelAttrs.h.inc "-gen-attrdef-decls -attrdefs-dialect=kernel"
+  Dialect/Kernel/KernelAttrs.cpp.inc "-gen-attrdef-defs -attrdefs-dialect=kernel"
+  Dialect/Kernel/KernelOps.h.inc -gen-op-decls
+  Dialect/Kernel/KernelOps.cpp.inc -gen-op-defs)
 dyn_tablegen(Dialect/RT/RTOps.td
   Dialect/RT/RTDialect.h.inc "-gen-dialect-decls -dialect=dynrt"
   Dialect/RT/RTDialect.cpp.inc "-gen-dialect-defs -dialect=dynrt"

@@ -1,27 +1,40 @@
 dyn_library(DynCodegen
   Analysis/Kernel.cpp
+  Analysis/LoopSpace.cpp
+  Analysis/Loops.cpp
   Analysis/Variation.cpp
   Analysis/Work.cpp
   Fusion/FormKernels.cpp
   Fusion/FuseKernels.cpp
+  Fusion/Reads.cpp
   Fusion/RelaxEpilogues.cpp
   Layout/AssignLayouts.cpp
+  Layout/MicroKernelUse.cpp
   Layout/PackWeights.cpp
+  Layout/Packing.cpp
   Outline/Bands.cpp
+  Outline/ChainLoops.cpp
   Outline/Chains.cpp
   Outline/OutlineKernels.cpp
   Outline/ParallelLoop.cpp
+  Outline/Rings.cpp
+  Outline/Window.cpp
+  Schedule/ChooseSchedules.cpp
   Schedule/Schedule.cpp
   Schedule/Target.cpp
+  Schedule/TargetAttr.cpp
   Schedule/VectorCost.cpp
   Vectorize/BlockSums.cpp
   Vectorize/CheckBounds.cpp
+  Vectorize/DerivedFunctions.cpp
   Vectorize/ExpandMath.cpp
   Vectorize/IndexBuilder.cpp
+  Vectorize/LowerKernelOps.cpp
   Vectorize/SkipPadding.cpp
   Vectorize/TileControlFlow.cpp
   Vectorize/TileEmitter.cpp
   Vectorize/VectorBuilder.cpp
   Vectorize/VectorizeKernels.cpp
-  LINKS DynRTDialect)
+  VerifyStage.cpp
+  LINKS DynKernelDialect DynRTDialect DynWeights)
 target_include_directories(DynCodegen PRIVATE .)

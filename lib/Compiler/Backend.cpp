@@ -16,6 +16,7 @@
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/ThreadPool.h"
 #include "llvm/TargetParser/Host.h"
@@ -31,6 +32,11 @@ Expected<Backend> Backend::create(StringRef cpu) {
     InitializeAllTargetMCs();
     InitializeNativeTarget();
     InitializeNativeTargetAsmPrinter();
+    // The machine scheduler hoists all loads of a tile above its arithmetic,
+    // and then spills accumulators. It has no switch but this global one.
+    if (cl::Option *schedules =
+            cl::getRegisteredOptions().lookup("enable-misched"))
+      schedules->addOccurrence(0, schedules->ArgStr, "false");
   });
   for (const std::string &name :
        {sys::getProcessTriple(), std::string("x86_64-unknown-linux-gnu"),

@@ -11,6 +11,7 @@
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
+#include "DynTensor/Dialect/Kernel/KernelOps.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -95,17 +96,17 @@ static void addEffectLowering(OpPassManager &manager) {
   manager.addPass(createLowerCallsPass());
 }
 
-static void addKernelFormation(OpPassManager &functions,
-                               const std::string &features) {
+static void addKernelFormation(OpPassManager &functions) {
   functions.addPass(createConvertDynToLinalgPass());
+  functions.addPass(createVerifyStagePass({"linalg"}));
   functions.addPass(createFormKernelsPass());
+  functions.addPass(createVerifyStagePass({"kernels"}));
   addCleanUp(functions);
   functions.addPass(createFuseKernelsPass());
   addCleanUp(functions);
   functions.addPass(createRelaxEpiloguesPass());
-  functions.addPass(createAssignLayoutsPass({features}));
-  functions.addPass(createPackWeightsPass({features}));
-  functions.addPass(createCSEPass());
+  functions.addPass(createAssignLayoutsPass());
+  functions.addPass(createChooseSchedulesPass());
 }
 
 /// Decides when each launched kernel's result is allocated and freed.
@@ -130,11 +131,20 @@ static void addLoopLowering(OpPassManager &functions) {
   functions.addPass(createSCFToControlFlowPass());
 }
 
-void dyn::buildToLLVMPipeline(OpPassManager &manager,
-                              const ToLLVMOptions &options) {
+static void addWeightRelease(OpPassManager &manager,
+                             const ToLLVMOptions &options) {
+  if (options.freeWeights)
+    manager.addPass(createFreeWeightsPass());
+}
+
+void dyn::buildToKernelsPipeline(OpPassManager &manager,
+                                 const ToLLVMOptions &options) {
+  manager.addPass(createSetTargetPass({options.features}));
   addPurityInference(manager);
   if (options.simplify) {
     buildSimplifyPipeline(manager);
+    manager.addPass(createNarrowProductsPass());
+    manager.addPass(createDeferSoftmaxPass());
     manager.addPass(createFoldWeightsPass());
     addLoopOptimizations(manager);
     manager.addNestedPass<func::FuncOp>(createVersionLoopsPass());
@@ -142,13 +152,24 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
       manager.addPass(createSelectWinogradPass());
   }
   addEffectLowering(manager);
-  addKernelFormation(manager.nest<func::FuncOp>(), options.features);
+  addWeightRelease(manager, options);
+  addKernelFormation(manager.nest<func::FuncOp>());
+}
+
+void dyn::buildToLLVMPipeline(OpPassManager &manager,
+                              const ToLLVMOptions &options) {
+  buildToKernelsPipeline(manager, options);
+  OpPassManager &packing = manager.nest<func::FuncOp>();
+  packing.addPass(createPackWeightsPass());
+  packing.addPass(createCSEPass());
+  addWeightRelease(manager, options);
   manager.addPass(createOutlineKernelsPass());
   if (options.profile)
     manager.addPass(createProfilePass());
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createCSEPass());
-  functions.addPass(createVectorizeKernelsPass({options.features}));
+  functions.addPass(createVectorizeKernelsPass());
+  functions.addPass(createVerifyStagePass({"vectors"}));
   if (options.checkBounds)
     manager.addPass(createCheckBoundsPass());
   addLoopLowering(manager.nest<func::FuncOp>());
@@ -158,11 +179,12 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
 
 void dyn::registerDialects(DialectRegistry &registry) {
   registry
-      .insert<DynDialect, dynrt::RTDialect, affine::AffineDialect,
-              arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
-              index::IndexDialect, linalg::LinalgDialect, LLVM::LLVMDialect,
-              math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-              tensor::TensorDialect, ub::UBDialect, vector::VectorDialect>();
+      .insert<DynDialect, kernel::KernelDialect, dynrt::RTDialect,
+              affine::AffineDialect, arith::ArithDialect,
+              cf::ControlFlowDialect, func::FuncDialect, index::IndexDialect,
+              linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
+              memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,
+              ub::UBDialect, vector::VectorDialect>();
   func::registerInlinerExtension(registry);
 }
 
@@ -173,6 +195,9 @@ void dyn::registerPasses() {
   PassPipelineRegistration<>("dyn-simplify",
                              "Runs all clean-ups from dyn to dyn",
                              buildSimplifyPipeline);
+  PassPipelineRegistration<ToLLVMOptions>(
+      "dyn-to-kernels", "Runs dyn-to-llvm until each kernel has its schedule",
+      buildToKernelsPipeline);
   PassPipelineRegistration<ToLLVMOptions>(
       "dyn-to-llvm", "Simplifies, and then lowers to the LLVM dialect",
       buildToLLVMPipeline);

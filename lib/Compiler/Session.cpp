@@ -11,6 +11,7 @@
 #include "DynTensor/Compiler/Pipelines.h"
 #include "DynTensor/Conversion/EntryPoint.h"
 #include "DynTensor/Conversion/Passes.h"
+#include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Import/ImportONNX.h"
 #include "DynTensor/Transforms/Shapes.h"
 #include "FileKind.h"
@@ -149,16 +150,24 @@ static OwningOpRef<ModuleOp> parseMLIR(llvm::MemoryBufferRef source,
 LogicalResult Session::load(llvm::MemoryBufferRef source, SourceFormat format) {
   if (failed(report("importing")))
     return failure();
-  module = format == SourceFormat::ONNX ? importONNX(source, &context)
-                                        : parseMLIR(source, context);
+  std::optional<std::string> misfit =
+      explainWrongFile(source.getBuffer(), format);
+  std::string path = source.getBufferIdentifier().str();
+  auto releaseSource = [&] {
+    if (options.onSourceRead)
+      options.onSourceRead();
+  };
+  if (format == SourceFormat::ONNX) {
+    module = importONNX(source, &context, releaseSource);
+  } else {
+    module = parseMLIR(source, context);
+    releaseSource();
+  }
   if (!module) {
-    if (std::optional<std::string> reason =
-            explainWrongFile(source.getBuffer(), format))
-      errors = (source.getBufferIdentifier() + ": " + *reason).str();
+    if (misfit)
+      errors = path + ": " + *misfit;
     return failure();
   }
-  if (options.onSourceRead)
-    options.onSourceRead();
   if (!options.hostFunctions.empty())
     getModule()->setAttr(
         "dyn.host_functions",
@@ -224,6 +233,8 @@ static DenseElementsAttr getElements(const InputConstant &constant,
 LogicalResult Session::bindInputs() {
   if (options.shapes.empty() && options.constants.empty())
     return success();
+  // The model itself may have had no use for it.
+  context.loadDialect<DynDialect>();
   FailureOr<func::FuncOp> model = findModel(*module);
   if (failed(model))
     return failure();
@@ -268,6 +279,7 @@ LogicalResult Session::lower(StringRef features) {
   lowering.exactNonFinite = options.exactNonFinite;
   lowering.profile = options.profile;
   lowering.checkBounds = options.checkBounds;
+  lowering.freeWeights = true;
   buildToLLVMPipeline(manager, lowering);
   return run(manager);
 }

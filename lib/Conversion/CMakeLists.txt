@@ -1,11 +1,12 @@
 dyn_library(DynConversion USES_DYN_OPS
   DynToLinalg/ArgReductions.cpp
   DynToLinalg/Arrays.cpp
-  DynToLinalg/Contractions.cpp
   DynToLinalg/DynToLinalg.cpp
   DynToLinalg/IntegerMeans.cpp
   DynToLinalg/Layout.cpp
   DynToLinalg/Lowering.cpp
+  DynToLinalg/Products.cpp
+  DynToLinalg/Reductions.cpp
   DynToLinalg/Resize.cpp
   DynToLinalg/RoiPools.cpp
   DynToLinalg/RuntimeCalls.cpp
@@ -24,4 +25,4 @@ dyn_library(DynConversion USES_DYN_OPS
   UpstreamToRuntime/LowerCalls.cpp
   UpstreamToRuntime/LowerUpstreamOps.cpp
   UpstreamToRuntime/UpstreamChecks.cpp
-  LINKS DynAnalysis DynDialect DynRTDialect DynRTTransforms DynSignature)
+  LINKS DynAnalysis DynDialect DynKernelDialect DynRTDialect DynRTTransforms DynSignature DynWeights)

@@ -28,7 +28,10 @@ dyn_library(DynDialect USES_DYN_OPS
   Dyn/Sizes/ShapeInference.cpp
   Dyn/Sizes/Size.cpp
   Dyn/Sizes/SizeAlgebra.cpp
-  Dyn/Sizes/SizeEmitter.cpp)
+  Dyn/Sizes/SizeEmitter.cpp
+  LINKS DynWeights)
+
+dyn_library(DynKernelDialect Kernel/KernelDialect.cpp Kernel/KernelOps.cpp Kernel/MicroKernels.cpp)
 
 dyn_library(DynRTDialect RT/IR/RTOps.cpp RT/IR/RuntimeFunctions.cpp)
 
@@ -37,4 +40,4 @@ dyn_library(DynRTTransforms USES_DYN_OPS
   RT/Transforms/InsertPolls.cpp
   RT/Transforms/PlaceResults.cpp
   RT/Transforms/Profile.cpp
-  LINKS DynDialect DynRTDialect)
+  LINKS DynDialect DynKernelDialect DynRTDialect)

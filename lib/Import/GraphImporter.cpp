@@ -46,8 +46,8 @@ onnx::getTrueInputs(const proto::GraphProto &graph) {
   return inputs;
 }
 
-DenseElementsAttr onnx::importWeight(Location loc,
-                                     const proto::TensorProto &tensor) {
+ElementsAttr onnx::importWeight(Location loc,
+                                const proto::TensorProto &tensor) {
   try {
     return importTensor(loc, tensor);
   } catch (const ImportError &error) {

@@ -23,7 +23,7 @@ SmallVector<const proto::ValueInfoProto *>
 getTrueInputs(const proto::GraphProto &graph);
 
 /// As `importTensor`, but bad data is a ModelError.
-DenseElementsAttr importWeight(Location loc, const proto::TensorProto &tensor);
+ElementsAttr importWeight(Location loc, const proto::TensorProto &tensor);
 
 /// Imports one graph. Types recorded in the file, other than those of the
 /// model's inputs, are often stale and so are ignored.

@@ -68,16 +68,20 @@ static void annotateModel(func::FuncOp function, const proto::ModelProto &model,
         builder.getStrArrayAttr(llvm::to_vector_of<StringRef>(externalFiles)));
 }
 
-static void importModel(ModuleOp module, llvm::MemoryBufferRef file) {
+static void importModel(ModuleOp module, llvm::MemoryBufferRef file,
+                        function_ref<void()> onParsed) {
   Location modelLoc = module.getLoc();
   proto::ModelProto model;
   parseModel(modelLoc, file.getBuffer(), model);
+  std::string path = file.getBufferIdentifier().str();
+  if (onParsed)
+    onParsed();
   inlineFunctions(modelLoc, model);
   checkOps(modelLoc, model);
   proto::GraphProto &graph = *model.mutable_graph();
   removeUnusedValues(graph);
   SmallVector<std::string> externalFiles =
-      resolveExternalData(modelLoc, file.getBufferIdentifier(), graph);
+      resolveExternalData(modelLoc, path, graph);
   densifyTensors(modelLoc, graph);
   sortNodes(modelLoc, graph);
 
@@ -102,13 +106,14 @@ static void cleanUp(ModuleOp module) {
 }
 
 OwningOpRef<ModuleOp> dyn::importONNX(llvm::MemoryBufferRef model,
-                                      MLIRContext *context) {
+                                      MLIRContext *context,
+                                      function_ref<void()> onParsed) {
   context->loadDialect<DynDialect, func::FuncDialect>();
   Location loc =
       NameLoc::get(StringAttr::get(context, model.getBufferIdentifier()));
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
   try {
-    importModel(*module, model);
+    importModel(*module, model, onParsed);
   } catch (const ImportError &error) {
     emitError(error.getLoc(), error.what());
     return nullptr;

@@ -136,7 +136,7 @@ const proto::TypeProto &Node::getTypeProto(StringRef name) const {
       ->tp();
 }
 
-DenseElementsAttr Node::getTensor(StringRef name) const {
+ElementsAttr Node::getTensor(StringRef name) const {
   return importWeight(
       getLoc(),
       getAttribute(name, AttributeProto::TENSOR, /*isOptional=*/false)->t());

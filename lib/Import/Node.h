@@ -78,7 +78,7 @@ public:
              std::optional<ArrayRef<StringRef>> fallback = std::nullopt) const;
 
   const proto::TypeProto &getTypeProto(StringRef name) const;
-  DenseElementsAttr getTensor(StringRef name) const;
+  ElementsAttr getTensor(StringRef name) const;
   const proto::GraphProto &getGraph(StringRef name) const;
   /// Returns the attribute `axis`, wrapped.
   int64_t getAxis(int64_t rank,

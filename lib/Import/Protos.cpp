@@ -11,6 +11,7 @@
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Size.h"
 #include "DynTensor/Runtime/ABI.h"
+#include "DynTensor/Weights/Storage.h"
 #include "ImportError.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/Support/InterleavedRange.h"
@@ -246,7 +247,18 @@ onnx::readTensorData(Location loc, const TensorProto &tensor) {
   return bytes;
 }
 
-DenseElementsAttr onnx::importTensor(Location loc, const TensorProto &tensor) {
+ElementsAttr onnx::importTensor(Location loc, const TensorProto &tensor) {
+  RankedTensorType type = importTensorType(loc, tensor);
+  if (!belongsInResource(type))
+    return importDenseTensor(loc, tensor);
+  std::unique_ptr<llvm::MemoryBuffer> data = readTensorData(loc, tensor);
+  return buildConstant(type, [&](MutableArrayRef<char> bytes) {
+    llvm::copy(data->getBuffer(), bytes.begin());
+  });
+}
+
+DenseElementsAttr onnx::importDenseTensor(Location loc,
+                                          const TensorProto &tensor) {
   RankedTensorType type = importTensorType(loc, tensor);
   std::unique_ptr<llvm::MemoryBuffer> data = readTensorData(loc, tensor);
   StringRef bytes = data->getBuffer();

@@ -57,7 +57,9 @@ RankedTensorType importTensorType(Location loc,
 /// borrowed, and external data mapped; `resolveExternalData` must have run.
 std::unique_ptr<llvm::MemoryBuffer>
 readTensorData(Location loc, const proto::TensorProto &tensor);
-DenseElementsAttr importTensor(Location loc, const proto::TensorProto &tensor);
+ElementsAttr importTensor(Location loc, const proto::TensorProto &tensor);
+DenseElementsAttr importDenseTensor(Location loc,
+                                    const proto::TensorProto &tensor);
 
 } // namespace mlir::dyn::onnx
 

@@ -77,7 +77,7 @@ SmallVector<Value> TensorBuilder::fold(Operation *op) {
   return folded;
 }
 
-Value TensorBuilder::constant(DenseElementsAttr elements) {
+Value TensorBuilder::constant(ElementsAttr elements) {
   return ConstantOp::create(*this, elements.getType(), elements);
 }
 

@@ -54,7 +54,7 @@ public:
 
   /// \name Tensors
   /// \{
-  Value constant(DenseElementsAttr elements);
+  Value constant(ElementsAttr elements);
   /// Returns a tensor of rank 0.
   Value scalar(Type elementType, double value);
   Value scalarLike(Value tensor, double value) {

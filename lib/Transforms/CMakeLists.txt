@@ -16,6 +16,9 @@ dyn_library(DynTransforms USES_DYN_OPS
   Loops/InferArrayTypes.cpp
   Loops/ReserveArrays.cpp
   Loops/WhileToFor.cpp
+  Products/DeferSoftmax.cpp
+  Products/NarrowProducts.cpp
+  Products/Quantized.cpp
   Purity/Dataflow.cpp
   Purity/InferPurity.cpp
   Shapes/ApplyFacts.cpp
@@ -28,8 +31,9 @@ dyn_library(DynTransforms USES_DYN_OPS
   Shapes/RefineShapes.cpp
   Shapes/RemoveNoOps.cpp
   Shapes/VersionLoops.cpp
-  Weights/ConstantEvaluator.cpp
+  Weights/Evaluation.cpp
   Weights/FoldWeights.cpp
+  Weights/FreeWeights.cpp
   Weights/SelectWinograd.cpp
   Windows/UnwrapConvolutions.cpp
-  LINKS DynAnalysis DynDialect)
+  LINKS DynAnalysis DynDialect DynKernelDialect)

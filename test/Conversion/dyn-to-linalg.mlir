@@ -26,3 +26,26 @@ func.func @reshape_copies_nothing(%x: tensor<?x2x3xf32>) -> tensor<?x6xf32> {
   %0 = dyn.reshape %x to [-1, 6] : tensor<?x2x3xf32> -> tensor<?x6xf32>
   return %0 : tensor<?x6xf32>
 }
+
+// CHECK-LABEL: func.func @a_convolution_is_structured(
+//       CHECK:   %[[PADDED:.+]] = linalg.generic
+//       CHECK:     scf.if
+//       CHECK:   linalg.generic {{.*}}"reduction", "reduction"]} ins(%[[PADDED]], %{{.+}} :
+//  CHECK-NEXT:   ^bb0
+//  CHECK-NEXT:     arith.mulf
+//  CHECK-NEXT:     arith.addf
+//  CHECK-NEXT:     linalg.yield
+func.func @a_convolution_is_structured(%x: tensor<?x3x?xf32>, %w: tensor<8x3x5xf32>) -> tensor<?x8x?xf32> {
+  %0 = dyn.conv %x, %w strides [2] dilations [1] pads [1, 1] : tensor<?x3x?xf32>, tensor<8x3x5xf32> -> tensor<?x8x?xf32>
+  return %0 : tensor<?x8x?xf32>
+}
+
+// CHECK-LABEL: func.func @a_broadcast_stands_in_front_of_the_product(
+// CHECK-COUNT-2: tensor.extract
+//       CHECK:   linalg.generic {{.*}}"reduction"]}
+//  CHECK-NEXT:   ^bb0
+//  CHECK-NEXT:     arith.mulf
+func.func @a_broadcast_stands_in_front_of_the_product(%x: tensor<?x2x3xf32>, %y: tensor<?x3x4xf32>) -> tensor<?x2x4xf32> {
+  %0 = dyn.matmul %x, %y : tensor<?x2x3xf32>, tensor<?x3x4xf32> -> tensor<?x2x4xf32>
+  return %0 : tensor<?x2x4xf32>
+}

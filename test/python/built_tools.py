@@ -15,7 +15,7 @@ def run_tool(name, *options, text=None):
 
 
 def run_dyn_opt(text, *options):
-    return run_tool("dyn-opt", *options, text=text)
+    return run_tool("dyn-opt", "--mlir-diagnostic-verbosity-level=warnings", *options, text=text)
 
 
 def import_onnx(path):

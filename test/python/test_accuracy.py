@@ -5,6 +5,7 @@ from fractions import Fraction
 import dyntensor
 import numpy as np
 import pytest
+from fanout import assert_computes
 from numpy.lib.stride_tricks import sliding_window_view
 from support import assert_matches_onnxruntime, parse_onnx, random
 
@@ -147,3 +148,53 @@ def test_a_query_without_visible_keys_gives_zeros():
     mask[1, 1] = False
     y = dyntensor.compile(parse_onnx(text, opset=24)).run({"x": x, "mask": mask})["y"]
     np.testing.assert_array_equal(y, x * mask.any(1, keepdims=True))
+
+
+def test_functions_that_derive_from_polynomials():
+    functions = {
+        "Tan": np.tan,
+        "Asin": np.arcsin,
+        "Acos": np.arccos,
+        "Sinh": np.sinh,
+        "Cosh": np.cosh,
+    }
+    edges = [0, -0.0, 1, -1, 1e-30, 1e-40, 89.4, -89.5, 1e9, np.inf, -np.inf, np.nan]
+    x = np.float32([*np.linspace(-1, 1, 3001), *np.linspace(-90, 90, 3001), *edges])
+    with np.errstate(all="ignore"):
+        want = {
+            f"{op}(x)": f(x, dtype=np.float64).astype(np.float32) for op, f in functions.items()
+        }
+    assert_computes({"x": x}, want, rtol=1e-6, atol=0)
+
+
+def test_powers_are_rounded_once():
+    edges = [
+        0,
+        -0.0,
+        1,
+        -1,
+        2,
+        -2,
+        3,
+        -3,
+        10,
+        0.5,
+        -0.5,
+        1.7,
+        4,
+        1e-42,
+        3e38,
+        np.inf,
+        -np.inf,
+        np.nan,
+    ]
+    values = np.float32([*edges, *random(100), *20 * random(100)])
+    x, y = (each.ravel() for each in np.meshgrid(values, values))
+    model = parse_onnx("g (float[n] x, float[n] y) => (z) { z = Pow(x, y) }")
+    got = dyntensor.compile(model).run({"x": x, "y": y})["z"]
+    with np.errstate(all="ignore"):
+        exact = np.power(x, y, dtype=np.float64)
+        want = exact.astype(np.float32)
+    np.testing.assert_allclose(got, want, rtol=1.2e-7, atol=2e-45)
+    np.testing.assert_array_equal(got[want == exact], want[want == exact])
+    np.testing.assert_array_equal(np.signbit(got[want == exact]), np.signbit(want[want == exact]))

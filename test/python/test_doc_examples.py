@@ -30,7 +30,7 @@ def run_commands(block):
         assert (done.returncode != 0) == ("error:" in want)
 
 
-@pytest.mark.parametrize("page", ["purity.md", "tutorial.md"])
+@pytest.mark.parametrize("page", ["purity.md", "stages.md", "tutorial.md"])
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("build").symlink_to(ROOT / "build")

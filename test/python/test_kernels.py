@@ -1,27 +1,13 @@
 """Runs each kind of generated kernel for each vector width, at sizes around those of a tile."""
 
-import platform
-from pathlib import Path
+import re
 
 import dyntensor
 import numpy as np
 import pytest
-from support import assert_matches_onnxruntime, parse_onnx, random
-
-
-def needs(cpu, flag):
-    is_present = (
-        platform.machine() == "x86_64" and flag in Path("/proc/cpuinfo").read_text().split()
-    )
-    return pytest.param(cpu, marks=pytest.mark.skipif(not is_present, reason=f"needs {flag}"))
-
-
-@pytest.fixture(params=["host", needs("x86-64-v3", "avx2"), needs("x86-64-v2", "sse4_2")])
-def cpu(request, monkeypatch):
-    """The widest and the narrowest vectors run with bounds checks, and AVX2 as users get it."""
-    if request.param != "x86-64-v3":
-        monkeypatch.setenv("DYNTENSOR_CHECK_BOUNDS", "1")
-    return request.param
+from built_tools import import_onnx, run_dyn_opt
+from programs import save
+from support import assert_matches_onnxruntime, assert_same, compile_mlir, parse_onnx, random
 
 
 def weights(*shape):
@@ -276,3 +262,104 @@ def test_results_do_not_depend_on_the_thread_count():
         for threads in (1, 3)
     )
     np.testing.assert_array_equal(one, three)
+
+
+def test_operands_that_are_packed_on_each_run(cpu):
+    model = parse_onnx(
+        """g (float[m, k] a, float[k, n] b, float[n, k] c) => (plain, turned) {
+            plain = MatMul(a, b)
+            turned = Gemm<transB = 1>(a, c)
+        }"""
+    )
+    sizes = [
+        (0, 3, 4),
+        (130, 0, 5),
+        (130, 2, 0),
+        (1, 1, 1),
+        (11, 70, 67),
+        (12, 9, 130),
+        (131, 37, 65),
+    ]
+    inputs = [
+        {"a": random(m, k), "b": random(k, n), "c": random(n, k, seed=1)} for m, k, n in sizes
+    ]
+    assert_matches_onnxruntime(model, inputs, atol=5e-5, cpu=cpu, threads=2)
+
+
+def test_filters_that_are_inputs(cpu):
+    model = parse_onnx(
+        """g (float[n, 6, h, w] x, float[35, 6, 3, 2] f, float[6, a, b, c] g) => (y, z) {
+            y = Conv<pads = [1, 1, 1, 1]>(x, f)
+            z = ConvTranspose<strides = [3, 2], dilations = [2, 1], group = 2>(x, g)
+        }"""
+    )
+    sizes = [((1, 1, 1), (1, 1, 1)), ((2, 5, 19), (3, 4, 5))]
+    inputs = [
+        {"x": random(n, 6, h, w), "f": weights(35, 6, 3, 2), "g": weights(6, *taps)}
+        for (n, h, w), taps in sizes
+    ]
+    assert_matches_onnxruntime(model, inputs, cpu=cpu)
+
+
+def test_windows_in_rings(cpu):
+    model = parse_onnx(
+        """g (float[n, 3, h, w] x) => (y) {
+            stem = Conv<pads = [2, 1, 1, 1], strides = [2, 1]>(x, w0)
+            pooled = MaxPool<kernel_shape = [3, 2], strides = [2, 1], pads = [1, 1, 1, 0]>(stem)
+            narrow = Conv(pooled, w1)
+            wide = Conv(narrow, w2)
+            deep = Conv<group = 48, auto_pad = "SAME_UPPER", strides = [3, 1]>(wide, w3)
+            back = Conv(deep, w4)
+            again = Conv(back, w2)
+            far = Conv<pads = [7, 1, 0, 1], dilations = [3, 2]>(again, w5)
+            y = Conv<group = 32, pads = [4, 0, 4, 2]>(far, w6)
+        }""",
+        w0=weights(32, 3, 4, 3),
+        w1=weights(16, 32, 1, 1),
+        w2=weights(48, 16, 1, 1),
+        w3=weights(48, 1, 5, 3),
+        w4=weights(16, 48, 1, 1),
+        w5=weights(32, 48, 3, 2),
+        w6=weights(32, 1, 3, 3),
+    )
+    sizes = [(1, 1, 1), (3, 2, 9), (1, 29, 17), (2, 1400, 23)]
+    assert_matches_onnxruntime(model, images(3, sizes), cpu=cpu, threads=3)
+
+
+def test_a_softmax_whose_rows_may_be_lost(cpu):
+    model = parse_onnx(
+        """g (float[h, s, t] x, float[h, t, 5] v) => (plain, guarded) {
+            p = Softmax(x)
+            plain = MatMul(p, v)
+            turned = Neg(x)
+            q = Softmax(turned)
+            lost = IsNaN(q)
+            kept = Where(lost, zero, q)
+            guarded = MatMul(kept, v)
+        }""",
+        zero=np.float32(0),
+    )
+    x = 5 * random(2, 7, 19)
+    x[0, 1], x[0, 2, 3], x[1, 0, 5], x[1, 1, 5] = np.inf, np.nan, np.inf, -np.inf
+    compiled = dyntensor.compile(model, cpu=cpu)
+    for scores in x, x[:, :, :1], x[:, :, :0]:
+        v = random(2, scores.shape[2], 5)
+        with np.errstate(invalid="ignore"):
+            powers = [
+                np.exp(y - y.max(2, keepdims=True, initial=-np.inf)) for y in (scores, -scores)
+            ]
+            p, q = (each / each.sum(2, keepdims=True) for each in powers)
+        assert_same(
+            list(compiled.run({"x": scores, "v": v}).values()), [p @ v, np.nan_to_num(q) @ v]
+        )
+
+
+def test_an_edited_schedule_gives_the_same_values(tmp_path):
+    model = parse_onnx("g (float[m, 37] x) => (y) { y = MatMul(x, w) }", w=weights(37, 83))
+    text = run_dyn_opt(import_onnx(save(model, tmp_path)), "--dyn-to-kernels")
+    tile = "lanes = 4, vectors = 5, row_axis = 0, heights = [7, 3, 1], task_columns = 40"
+    text, count = re.subn(r"(#kernel.schedule<).*?>", rf"\1{tile}>", text)
+    assert count == 1
+    compiled = compile_mlir(text, tmp_path)
+    for rows in 0, 1, 27:
+        assert_same(compiled.run({"x": random(rows, 37)})["y"], random(rows, 37) @ weights(37, 83))

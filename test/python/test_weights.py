@@ -41,3 +41,39 @@ def test_affine_chains_fold_into_filters():
         **{name: random(5, seed=i) for i, name in enumerate(["bias", "gain", "offset", "mean"])},
     )
     assert_matches_onnxruntime(model, [{"x": random(n, 4, 5)} for n in (0, 1, 3)])
+
+
+def test_a_costly_table_is_built_when_compiling():
+    model = parse_onnx(
+        """g (float[n, 150] x) => (y) {
+            steps = Range(zero, count, one)
+            column = Unsqueeze(steps, axes)
+            angles = Mul(column, steps)
+            slow = Div(angles, count)
+            waves = Cos(slow)
+            lengths = ReduceL2<axes = [0]>(waves)
+            basis = Div(waves, lengths)
+            y = MatMul(x, basis)
+        }""",
+        zero=np.float32(0),
+        one=np.float32(1),
+        count=np.float32(150),
+        axes=[1],
+    )
+    inputs = {"x": random(3, 150)}
+    assert len(assert_matches_onnxruntime(model, [inputs], profile=True).profile(inputs)) == 1
+
+
+def test_weights_in_resources_are_shared_and_reshaped():
+    model = parse_onnx(
+        """g (float[n, 200] x, int64[k] i) => (product, turned, rows) {
+            product = MatMul(x, w)
+            turned = Gemm<transB = 1>(product, same)
+            flat = Reshape(w, shape)
+            rows = Gather(flat, i)
+        }""",
+        w=random(200, 300) / 16,
+        same=random(200, 300) / 16,
+        shape=[-1, 6],
+    )
+    assert_matches_onnxruntime(model, [{"x": random(5, 200), "i": np.int64([0, 9999, 17])}])

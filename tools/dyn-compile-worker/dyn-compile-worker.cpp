@@ -12,6 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Compiler/Compiler.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/raw_ostream.h"
@@ -175,6 +176,8 @@ static void handleFailures() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // When memory runs out, the kernel is to end this process before its parent.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
+  // lld then returns from a fatal error, with its message.
+  CrashRecoveryContext::Enable();
   install_out_of_memory_new_handler();
   install_bad_alloc_error_handler([](void *, const char *, bool) {
     finish("error", "the compiler ran out of memory");

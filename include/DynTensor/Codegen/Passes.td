@@ -14,20 +14,43 @@ include "mlir/Pass/PassBase.td"
 class Codegen_TargetPass<string name, string op> : Pass<name, op> {
   let options = [
     Option<"features", "features", "std::string", [{"host"}],
-           "LLVM's features of the target CPU, such as +avx2,+fma">
+           "LLVM's features of the target CPU, such as +avx2,+fma, unless the module has a kernel.target">
+  ];
+}
+
+def SetTargetPass : Codegen_TargetPass<"dyn-set-target", "::mlir::ModuleOp"> {
+  let summary = "Describes the CPU in the module's `kernel.target`";
+  let description = [{
+    A module that has the attribute keeps it. An unknown feature is an error.
+
+    Example: `test/Codegen/Schedule/target.mlir`.
+  }];
+  let dependentDialects = ["::mlir::dyn::kernel::KernelDialect"];
+}
+
+def VerifyStagePass : Pass<"dyn-verify-stage"> {
+  let summary = "Names the ops that a stage of the lowering has left over";
+  let description = [{
+    After `linalg`, of `dyn` only constants and casts of arrays may be left.
+    After `kernels` no linalg op on tensors may be either, and after `vectors` no
+    op of the kernel dialect.
+  }];
+  let options = [
+    Option<"stage", "stage", "std::string", [{"linalg"}], "linalg, kernels or vectors">
   ];
 }
 
 def FormKernelsPass : Pass<"dyn-form-kernels", "::mlir::func::FuncOp"> {
   let summary = "Brings linalg ops into the form that the kernel passes work on";
   let description = [{
-    Each result of a linalg op on tensors becomes a kernel: a parallel
-    `linalg.generic` without inputs, whose body reads with `tensor.extract` and
-    reduces with `scf.for`.
+    Each result of a linalg op on tensors becomes a `kernel.formula`. A sum of
+    products becomes a `kernel.contract` in it, and any other reduction `scf.for`.
+
+    Example: `test/Codegen/Fusion/form-kernels.mlir`.
   }];
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
-    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
+    "::mlir::dyn::kernel::KernelDialect", "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
   ];
 }
 
@@ -44,8 +67,8 @@ def RelaxEpiloguesPass : Pass<"dyn-relax-epilogues", "::mlir::func::FuncOp"> {
   let summary = "Makes the arithmetic that follows a contraction cheaper";
   let description = [{
     Constant divisors become factors, constant factors merge, and products fuse
-    with sums. This changes rounding, so it is done only after products with the
-    flag `arcp`, which no comparison, floor or cast can see.
+    with sums. This changes rounding, so it is done only after a `relaxed`
+    contraction, which no comparison, floor or cast can see.
   }];
 }
 
@@ -58,11 +81,29 @@ def AssignLayoutsPass : Codegen_TargetPass<"dyn-assign-layouts", "::mlir::func::
   }];
 }
 
-def PackWeightsPass : Codegen_TargetPass<"dyn-pack-weights", "::mlir::func::FuncOp"> {
-  let summary = "Stores constants in the order in which contractions read them";
+def ChooseSchedulesPass : Codegen_TargetPass<"dyn-choose-schedules", "::mlir::func::FuncOp"> {
+  let summary = "Decides the tiles and tasks of each kernel";
   let description = [{
-    A packed constant has one panel per register tile, padded with zeros.
+    Sets `kernel.schedule`, and says in a remark why a kernel misses the fast
+    path. A kernel that has a schedule keeps it, if it can run so, and is final:
+    it is neither fused nor laid out anew.
+
+    Example: `test/Codegen/Schedule/tiles.mlir`.
   }];
+  let dependentDialects = ["::mlir::dyn::kernel::KernelDialect"];
+}
+
+def PackWeightsPass : Codegen_TargetPass<"dyn-pack-weights", "::mlir::func::FuncOp"> {
+  let summary = "Stores operands in the order in which tiles read them";
+  let description = [{
+    A packed operand has one panel per column of tiles, padded with zeros. One
+    that is not constant is packed on each run, if there are rows enough.
+
+    Example: `test/Codegen/Layout/pack-weights.mlir`.
+  }];
+  let dependentDialects = [
+    "::mlir::dyn::kernel::KernelDialect", "::mlir::scf::SCFDialect"
+  ];
 }
 
 def OutlineKernelsPass : Pass<"dyn-outline-kernels", "::mlir::ModuleOp"> {
@@ -88,7 +129,10 @@ def VectorizeKernelsPass : Codegen_TargetPass<"dyn-vectorize-kernels", "::mlir::
     epilogue before the only store. A reduction along the innermost axis runs
     across the lanes itself.
   }];
-  let dependentDialects = ["::mlir::vector::VectorDialect"];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect", "::mlir::dyn::kernel::KernelDialect",
+    "::mlir::vector::VectorDialect"
+  ];
 }
 
 def CheckBoundsPass : Pass<"dyn-check-bounds", "::mlir::ModuleOp"> {
@@ -111,6 +155,7 @@ def ExpandMathPass : Pass<"dyn-expand-math", "::mlir::func::FuncOp"> {
     orders the two zeros.
   }];
   let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect",
     "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
     "::mlir::vector::VectorDialect"
   ];

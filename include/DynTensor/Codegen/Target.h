@@ -11,6 +11,8 @@
 
 #include "mlir/Support/LLVM.h"
 
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
 #include <string>
 
 namespace mlir::dyn {
@@ -29,6 +31,10 @@ struct Target {
   int64_t vectorRegisters = 16;
   /// Whether masks have registers of their own, and masked stores are fast.
   bool hasMaskRegisters = false;
+  /// The size of a core's second cache.
+  int64_t cacheBytes = int64_t(512) << 10;
+  /// The names of the micro-kernels that the CPU can run, fastest first.
+  SmallVector<StringRef> dots = {};
 };
 
 /// Returns LLVM's features for the CPU that this process runs on.

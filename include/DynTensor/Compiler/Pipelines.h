@@ -34,7 +34,15 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
           "Compute every convolution directly, without Winograd's algorithm")};
   Option<bool> profile{*this, "profile", llvm::cl::init(false),
                        llvm::cl::desc("Report the time of each kernel")};
+  Option<bool> freeWeights{
+      *this, "free-weights", llvm::cl::init(false),
+      llvm::cl::desc("Free replaced resources, which no other module may use")};
 };
+
+/// `dyn-to-kernels`: the start of `dyn-to-llvm`, until each kernel has its
+/// schedule. The result may be edited, and is an input for `dyn-to-llvm`.
+void buildToKernelsPipeline(OpPassManager &manager,
+                            const ToLLVMOptions &options);
 
 /// `dyn-to-llvm`: simplifies, and then lowers to the LLVM dialect.
 void buildToLLVMPipeline(OpPassManager &manager, const ToLLVMOptions &options);

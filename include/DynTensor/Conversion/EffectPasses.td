@@ -15,7 +15,7 @@ include "mlir/Pass/PassBase.td"
 def DensifyConstantsPass : Pass<"dyn-densify-constants"> {
   let summary = "Replaces sparse and resource constants by dense ones";
   let description = [{
-    Folds and lowerings read only dense elements.
+    Folds read only dense elements. A large resource stays, so that it can be freed.
   }];
 }
 

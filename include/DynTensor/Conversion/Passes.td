@@ -38,11 +38,14 @@ def ConvertDynToLinalgPass : Pass<"dyn-convert-to-linalg", "::mlir::func::FuncOp
     not imply, followed by code that cannot fail. Sizes that are provably equal
     become one SSA value.
 
+    Products and convolutions become structured ops. Padding, and a broadcast
+    that is decided at run time, are ops in front of them.
+
     A kernel relies on the checks before it, so no later pass may hoist one.
   }];
   let dependentDialects = [
-    "::mlir::dyn::DynDialect", "::mlir::dynrt::RTDialect",
-    "::mlir::linalg::LinalgDialect"
+    "::mlir::dyn::DynDialect", "::mlir::dyn::kernel::KernelDialect",
+    "::mlir::dynrt::RTDialect", "::mlir::linalg::LinalgDialect"
   ];
 }
 

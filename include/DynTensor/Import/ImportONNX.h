@@ -23,8 +23,11 @@ namespace mlir::dyn {
 /// The module's `dyn.external_files` lists the files that were read, and its
 /// `dyn.metadata` holds the model's. `dyn.axis_names` on an argument or result
 /// has the names that the model gives its sizes.
+///
+/// `onParsed` is called once `model` may be freed.
 OwningOpRef<ModuleOp> importONNX(llvm::MemoryBufferRef model,
-                                 MLIRContext *context);
+                                 MLIRContext *context,
+                                 function_ref<void()> onParsed = nullptr);
 
 /// Writes a Markdown page that lists the supported ops and the others.
 void printONNXOpTable(raw_ostream &stream);

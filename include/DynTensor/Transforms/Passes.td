@@ -12,6 +12,7 @@
 include "DynTensor/Transforms/CleanUpPasses.td"
 include "DynTensor/Transforms/DetectionPasses.td"
 include "DynTensor/Transforms/LoopPasses.td"
+include "DynTensor/Transforms/ProductPasses.td"
 include "DynTensor/Transforms/PurityPasses.td"
 include "DynTensor/Transforms/ShapePasses.td"
 include "DynTensor/Transforms/WeightPasses.td"

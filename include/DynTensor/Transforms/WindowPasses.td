@@ -19,7 +19,7 @@ def UnwrapConvolutionsPass : Pass<"dyn-unwrap-convolutions"> {
     convolution, and any chain of elementwise ops after it, loses the axis. This
     is exact.
 
-    Example: `test/Transforms/unwrap-convolutions.mlir`.
+    Example: `test/Transforms/Windows/unwrap-convolutions.mlir`.
   }];
   let dependentDialects = ["::mlir::dyn::DynDialect"];
 }

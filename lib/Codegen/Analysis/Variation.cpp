@@ -8,7 +8,7 @@
 
 #include "Variation.h"
 
-#include "Kernel.h"
+#include "Loops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -56,6 +56,8 @@ Variation::Info Variation::compute(Value value) {
   if (auto loop = dyn_cast<scf::ForOp>(op);
       loop && value == loop.getInductionVar())
     return join({loop.getLowerBound(), loop.getStep()});
+  if (isa<ContractOp>(op) && isa<BlockArgument>(value))
+    return {};
   if (value.getType().isIndex())
     if (std::optional<Info> info = computeIndex(op))
       return *info;
@@ -116,25 +118,32 @@ std::optional<Variation::Info> Variation::computeIndex(Operation *op) {
 }
 
 bool dyn::isRead(Operation *op) {
-  return isa<tensor::ExtractOp, memref::LoadOp>(op);
+  return isa<tensor::ExtractOp, memref::LoadOp, kernel::ReadPanelOp,
+             kernel::ReadWordOp>(op);
 }
 
 SmallVector<Operation *> dyn::getReadsInLoops(Block &body) {
   SmallVector<Operation *> reads;
-  for (auto loop : body.getOps<scf::ForOp>())
-    loop.walk([&](Operation *op) {
+  for (Operation *loop : getLoops(body))
+    loop->walk([&](Operation *op) {
       if (isRead(op))
         reads.push_back(op);
     });
   return reads;
 }
 
-bool dyn::isTransposedLoad(memref::LoadOp load, Variation &rows,
+bool dyn::isTransposedRead(Operation *read, Variation &rows,
                            Variation &columns) {
-  Value index = load.getIndices().front();
-  return rows.getStride(index) == 1 &&
-         columns.getKind(index) == Variation::Kind::Linear &&
-         !columns.isSequential(index);
+  ValueRange indices = read->getOperands().drop_front();
+  Access down = Access::get(read, rows);
+  Access::Kind across = Access::get(read, columns).kind;
+  return down.kind == Access::Kind::Contiguous &&
+         rows.getStride(indices[down.axis]) == 1 &&
+         across != Access::Kind::Uniform &&
+         across != Access::Kind::Contiguous &&
+         llvm::none_of(indices, [&](Value index) {
+           return columns.getKind(index) == Variation::Kind::Arbitrary;
+         });
 }
 
 Access Access::get(Operation *read, Variation &variation) {

@@ -9,7 +9,6 @@
 #ifndef DYNTENSOR_LIB_CODEGEN_ANALYSIS_VARIATION_H
 #define DYNTENSOR_LIB_CODEGEN_ANALYSIS_VARIATION_H
 
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Operation.h"
 
 namespace mlir::dyn {
@@ -31,6 +30,10 @@ public:
   /// Returns true if `value` may change with the index, even between tiles
   /// only.
   bool dependsOnIndex(Value value) { return lookup(value).depends; }
+  bool dependsOnIndex(Operation *op) {
+    return llvm::any_of(op->getResults(),
+                        [&](Value result) { return dependsOnIndex(result); });
+  }
   Kind getKind(Value value) { return lookup(value).kind; }
   bool isUniform(Value value) { return getKind(value) == Kind::Uniform; }
   /// Returns the stride of a uniform or linear value, if it is a constant.
@@ -76,19 +79,19 @@ struct Access {
     Scattered,
   };
 
-  /// Classifies a `tensor.extract` or a `memref.load`.
   static Access get(Operation *read, Variation &variation);
 
   Kind kind;
   int64_t axis = 0;
 };
 
+/// Returns true for an op that reads its first operand at the others.
 bool isRead(Operation *op);
 SmallVector<Operation *> getReadsInLoops(Block &body);
 
-/// Returns true for a load from a flat buffer that is contiguous down the rows
-/// of a tile, and far apart along its columns.
-bool isTransposedLoad(memref::LoadOp load, Variation &rows, Variation &columns);
+/// Returns true for a read that is contiguous down the rows of a tile, and far
+/// apart along its columns.
+bool isTransposedRead(Operation *read, Variation &rows, Variation &columns);
 
 } // namespace mlir::dyn
 

@@ -1,7 +1,6 @@
 //===- Work.h -------------------------------------------------------------===//
 //
-// Estimates how long a kernel runs, from which the runtime decides how many
-// threads to use.
+// Estimates the work of a kernel, when compiling and when it is launched.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -14,11 +13,19 @@
 
 namespace mlir::dyn {
 
-int64_t countPackedWeights(Kernel kernel);
+/// Estimates the instructions of one op, apart from its regions, its memory
+/// accesses and arithmetic on indices. A contraction's are those of one step.
+int64_t getArithmeticCost(Operation *op);
+
+/// Estimates the instructions of a formula, with its loops.
+int64_t getArithmeticCost(Block &body);
+
+/// Returns the size of the constant panels that a kernel reads.
+int64_t countPanelBytes(FormulaOp kernel);
 
 /// Builds an estimate in scalar operations, which is 0 only for an empty
 /// result.
-Value buildWork(ImplicitLocOpBuilder &builder, Kernel kernel);
+Value buildWork(ImplicitLocOpBuilder &builder, FormulaOp kernel);
 
 } // namespace mlir::dyn
 

@@ -1,21 +1,19 @@
 //===- FuseKernels.cpp ----------------------------------------------------===//
 //
-// Computes elements where they are read. Kernels are visited from last to
-// first, so all reads of a result are in their final place when its fate is
-// decided.
+// Replaces reads of a kernel by its formula, where that repeats little work.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Kernel.h"
+#include "Analysis/Loops.h"
 #include "Analysis/Variation.h"
+#include "Analysis/Work.h"
 #include "DynTensor/Codegen/Passes.h"
+#include "Reads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_FUSEKERNELSPASS
@@ -27,239 +25,191 @@ using namespace mlir::dyn;
 
 /// How often an element may be computed in place of being stored once.
 static constexpr int64_t kMaxEvaluations = 4;
+
 /// The instructions per element that one kernel may spend on repeated work.
 static constexpr int64_t kRecomputeBudget = 96;
-/// A formula that costs more needs the elements along its selector axes to
+
+/// Likewise, on work that a broadcast at run time would repeat. About as much
+/// hides behind storing an element.
+static constexpr int64_t kBroadcastBudget = 12;
+
+/// A formula that costs more needs the elements along its unrolled axes to
 /// share their work.
 static constexpr int64_t kMaxUnsharedCost = 16;
+
 /// Limits on a fused kernel, which bound compile time and register pressure.
 static constexpr size_t kMaxOps = 768;
 static constexpr size_t kMaxLoops = 4;
 
-static size_t countOps(Kernel kernel) {
+static size_t countOps(FormulaOp kernel) {
   size_t count = 0;
-  kernel.getBody().walk([&](Operation *) { ++count; });
+  kernel.getBody()->walk([&](Operation *) { ++count; });
   return count;
 }
 
-static size_t countLoops(Kernel kernel) {
-  return llvm::range_size(kernel.getBody().getOps<scf::ForOp>());
-}
-
-static bool hasLoops(Kernel kernel) {
-  return kernel.getBody()
-      .walk([](scf::ForOp) { return WalkResult::interrupt(); })
-      .wasInterrupted();
-}
-
 /// Returns true for a kernel that only renumbers elements, or is one value.
-static bool isView(Kernel kernel) {
-  if (getArithmeticCost(kernel.getBody()) > 0 || kernel.getReads().size() > 1)
+static bool isView(FormulaOp kernel) {
+  if (getArithmeticCost(*kernel.getBody()) > 0 || getReads(kernel).size() > 1)
     return false;
-  return llvm::none_of(kernel.getBody(),
+  return llvm::none_of(*kernel.getBody(),
                        [](Operation &op) { return op.getNumRegions() > 0; });
 }
 
-/// Compares two indices by how they are computed.
-static bool isSameIndex(Value lhs, Value rhs, unsigned depth = 6) {
-  if (lhs == rhs)
-    return true;
-  Operation *left = lhs.getDefiningOp();
-  Operation *right = rhs.getDefiningOp();
-  if (!left || !right || depth == 0 || left->getNumResults() != 1 ||
-      left->getNumRegions() > 0 || !isMemoryEffectFree(left))
-    return false;
-  auto checkOperand = [&](Value first, Value second) {
-    return success(isSameIndex(first, second, depth - 1));
+/// Returns true for a view with a constant around it, which may widen floats.
+static bool isPaddedView(FormulaOp kernel) {
+  auto isPlumbing = [](Operation *op) {
+    bool isTest = llvm::all_of(op->getResultTypes(), [](Type type) {
+      return type.isIndex() || type.isInteger(1);
+    });
+    return isTest || isa<arith::ConstantOp, arith::ExtFOp, scf::IfOp,
+                         tensor::ExtractOp, UnrealizedConversionCastOp>(op)
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
   };
-  return OperationEquivalence::isEquivalentTo(
-      left, right, checkOperand, nullptr,
-      OperationEquivalence::IgnoreLocations);
+  return llvm::hasSingleElement(kernel.getOps<scf::IfOp>()) &&
+         llvm::hasSingleElement(getReads(kernel)) &&
+         !kernel.getBody()->walk(isPlumbing).wasInterrupted();
 }
 
-/// Returns the reads of `producer` in kernels, after hoisting them out of loops
-/// that they ignore and merging those that are the same.
-static SmallVector<tensor::ExtractOp> getDistinctReads(Kernel producer) {
-  llvm::MapVector<Operation *, SmallVector<tensor::ExtractOp>> readsByKernel;
-  for (Operation *user : producer->getUsers())
-    if (Kernel consumer = isa<tensor::ExtractOp>(user)
-                              ? Kernel::getEnclosing(user)
-                              : Kernel())
-      readsByKernel[consumer.getOperation()].push_back(
-          cast<tensor::ExtractOp>(user));
-
-  SmallVector<tensor::ExtractOp> distinct;
-  for (auto &[consumer, reads] : readsByKernel) {
-    consumer->walk([](scf::ForOp loop) { moveLoopInvariantCode(loop); });
-    DominanceInfo dominance(consumer);
-    for (tensor::ExtractOp &read : reads) {
-      auto *earlier = llvm::find_if(reads, [&](tensor::ExtractOp other) {
-        return other && dominance.properlyDominates(other.getResult(), read) &&
-               llvm::equal(
-                   other.getIndices(), read.getIndices(),
-                   [](Value lhs, Value rhs) { return isSameIndex(lhs, rhs); });
-      });
-      if (earlier == reads.end()) {
-        distinct.push_back(read);
-        continue;
-      }
-      read.replaceAllUsesWith(earlier->getResult());
-      std::exchange(read, nullptr).erase();
-    }
-  }
-  return distinct;
-}
-
-static bool isSameAlongRow(Operation *op, Kernel kernel) {
-  Variation row(kernel.getBody(),
-                kernel.getIndex(getInnermostAxis(kernel.getType().getShape())));
-  return llvm::none_of(op->getResults(), [&](Value result) {
-    return row.dependsOnIndex(result);
-  });
-}
-
-/// Returns how often `read` visits an element of its tensor, saturating. One
-/// that is the same along a row is hoisted out of it, and so counts once.
-static int64_t countVisits(tensor::ExtractOp read, Kernel consumer) {
-  Block &body = consumer.getBody();
-  int64_t visits = 1;
-  bool isInLoop = !getEnclosingLoops(read, body).empty();
-  SmallVector<unsigned> parallelUses(read.getIndices().size());
-  auto addLoop = [&](Value index, std::optional<int64_t> size,
-                     bool isHoistedFrom, bool isParallel) {
-    Variation variation(body, index);
-    bool isUsed = false;
-    for (auto [position, uses] :
-         llvm::zip_equal(read.getIndices(), parallelUses)) {
-      if (!variation.dependsOnIndex(position))
-        continue;
-      isUsed = true;
-      // Sliding windows overlap.
-      if (!isParallel && uses > 0)
-        visits = kAssumedSize;
-      uses += isParallel;
-    }
-    // What a loop reads for several results is a scalar there, not a vector.
-    if (!isUsed && !isHoistedFrom && size != 1 && isInLoop)
-      visits = kAssumedSize;
-    if (!isUsed && !isHoistedFrom)
-      visits =
-          std::min(visits * std::min(size.value_or(kAssumedSize), kAssumedSize),
-                   kAssumedSize);
+/// Returns true if the test of a padded view is decided by the outermost of
+/// three or more loops around `read`, which can then skip the padding.
+static bool padsOuterLoopOnly(FormulaOp producer, tensor::ExtractOp read) {
+  Block &body = *read->getParentOfType<FormulaOp>().getBody();
+  SmallVector<LoopAxis> loops = getEnclosingAxes(read, body);
+  Value test = (*producer.getOps<scf::IfOp>().begin()).getCondition();
+  auto decides = [&](LoopAxis loop) {
+    return llvm::any_of(
+        producer.getBody()->getArguments(), [&](BlockArgument index) {
+          return Variation(*producer.getBody(), index).dependsOnIndex(test) &&
+                 Variation(body, loop.index)
+                     .dependsOnIndex(read.getIndices()[index.getArgNumber()]);
+        });
   };
-
-  ArrayRef<int64_t> shape = consumer.getType().getShape();
-  for (auto [axis, size] : llvm::enumerate(shape)) {
-    bool isRow = static_cast<int64_t>(axis) == getInnermostAxis(shape) &&
-                 isSameAlongRow(body.findAncestorOpInBlock(*read), consumer);
-    addLoop(consumer.getIndex(static_cast<int64_t>(axis)),
-            ShapedType::isStatic(size) ? std::optional(size) : std::nullopt,
-            isRow, /*isParallel=*/true);
-  }
-  for (scf::ForOp loop : getEnclosingLoops(read, body))
-    addLoop(loop.getInductionVar(), getStaticTripCount(loop),
-            /*isHoistedFrom=*/false, /*isParallel=*/false);
-  return visits;
+  return loops.size() >= 3 && isa<FloatType>(read.getType()) &&
+         decides(loops.front()) &&
+         llvm::none_of(llvm::drop_begin(loops), decides);
 }
 
 /// Returns true if a kernel with loops stays as easy to tile when it is
-/// computed at `read`.
-static bool keepsLoopsTileable(Kernel producer, tensor::ExtractOp read,
-                               Kernel consumer) {
-  if (read->getBlock() != &consumer.getBody() ||
-      countLoops(producer) + countLoops(consumer) > kMaxLoops)
+/// computed at `read`: each index is one of the consumer's, or two are the
+/// group of one and its place there.
+static bool keepsLoopsTileable(FormulaOp producer, tensor::ExtractOp read,
+                               FormulaOp consumer) {
+  if (read->getParentOp() != consumer ||
+      getLoops(*producer.getBody()).size() +
+              getLoops(*consumer.getBody()).size() >
+          kMaxLoops)
     return false;
-  auto isPlain = [](Value index) {
-    return index.getDefiningOp<linalg::IndexOp>() ||
-           matchPattern(index, m_Constant());
+  auto isPlain = [&](Value index) {
+    return getAxisOfIndex(consumer, index) || matchPattern(index, m_Constant());
   };
-  // Weights fix the axis that is vectorised. Without them it is likely the
-  // last, which must then not be broadcast at run time.
-  bool hasWeights =
-      llvm::any_of(producer.getReads(), [&](tensor::ExtractOp nested) {
-        return nested->getBlock() != &producer.getBody() &&
-               matchPattern(nested.getTensor(), m_Constant());
-      });
-  return llvm::all_of(llvm::enumerate(read.getIndices()), [&](auto entry) {
-    Value index = entry.value();
-    auto select = index.template getDefiningOp<arith::SelectOp>();
-    if (!select ||
-        !(hasWeights || entry.index() + 1 < read.getIndices().size()))
-      return isPlain(index);
-    return !consumer->isAncestor(
-               select.getCondition().getParentBlock()->getParentOp()) &&
-           isPlain(select.getTrueValue()) && isPlain(select.getFalseValue());
-  });
+  auto isSplit = [&](Value outer, Value inner) {
+    auto group = outer.getDefiningOp<arith::DivUIOp>();
+    auto place = inner.getDefiningOp<arith::RemUIOp>();
+    return group && place && group.getLhs() == place.getLhs() &&
+           llvm::all_of(group->getOperands(), isPlain) &&
+           isEqualConstantIntOrValue(group.getRhs(), place.getRhs());
+  };
+  for (ValueRange indices = read.getIndices(); !indices.empty();) {
+    size_t taken =
+        indices.size() > 1 && isSplit(indices[0], indices[1]) ? 2 : 1;
+    if (taken == 1 && !isPlain(indices.front()))
+      return false;
+    indices = indices.drop_front(taken);
+  }
+  return true;
 }
 
 /// Returns true if the consumer runs more often than the producer.
-static bool isInDeeperLoop(Kernel producer, Kernel consumer) {
+static bool isInDeeperLoop(FormulaOp producer, FormulaOp consumer) {
   return consumer->getParentOfType<LoopLikeOpInterface>() !=
          producer->getParentOfType<LoopLikeOpInterface>();
 }
 
+static void inlineAt(tensor::ExtractOp read, FormulaOp producer) {
+  auto consumer = read->getParentOfType<FormulaOp>();
+  // Errors, remarks and profiles name the costly op first.
+  SmallVector<Location> sources = {consumer.getLoc(), producer.getLoc()};
+  if (hasLoops(*producer.getBody()))
+    std::swap(sources.front(), sources.back());
+  consumer->setLoc(FusedLoc::get(consumer.getContext(), sources));
+  OpBuilder builder(read);
+  read.replaceAllUsesWith(inlineElement(builder, producer, read.getIndices()));
+  read.erase();
+}
+
 namespace {
+
 class Fusion {
 public:
-  void visit(Kernel producer) {
+  void visit(FormulaOp producer) {
     SmallVector<tensor::ExtractOp> reads = getDistinctReads(producer);
-    if (isView(producer) || shouldInline(producer, reads)) {
-      for (tensor::ExtractOp read : reads) {
-        Kernel consumer = Kernel::getEnclosing(read);
-        // Errors and profiles name the costly op first.
-        SmallVector<Location> sources = {consumer->getLoc(),
-                                         producer->getLoc()};
-        if (hasLoops(producer))
-          std::swap(sources.front(), sources.back());
-        consumer->setLoc(FusedLoc::get(consumer->getContext(), sources));
-        OpBuilder builder(read);
-        read.replaceAllUsesWith(
-            producer.inlineElement(builder, read.getIndices()));
-        read.erase();
-      }
-    }
-    if (producer->use_empty())
+    bool isInlined = isView(producer) || shouldInline(producer, reads);
+    // A padded copy is cheap beside a dense convolution, and keeps its inner
+    // loop free of tests. Other windows do too little per element to afford it.
+    bool pads = !isInlined && isPaddedView(producer);
+    for (tensor::ExtractOp read : reads)
+      if (isInlined ||
+          (pads &&
+           (isUnsharedWindow(read, read->getParentOfType<FormulaOp>()) ||
+            padsOuterLoopOnly(producer, read))))
+        inlineAt(read, producer);
+    if (producer.use_empty())
       producer.erase();
   }
 
 private:
-  bool shouldInline(Kernel producer, ArrayRef<tensor::ExtractOp> reads) {
+  bool shouldInline(FormulaOp producer, ArrayRef<tensor::ExtractOp> reads) {
+    int64_t cost = getArithmeticCost(*producer.getBody());
     if (reads.empty() || !producer.getResult().hasNUses(reads.size()) ||
-        (producer.hasSelectorAxes() &&
-         getArithmeticCost(producer.getBody()) > kMaxUnsharedCost))
+        (!producer.getUnrolledAxes().empty() && cost > kMaxUnsharedCost))
       return false;
-    Kernel consumer = Kernel::getEnclosing(reads.front());
+    auto consumer = reads.front()->getParentOfType<FormulaOp>();
     if (isInDeeperLoop(producer, consumer) ||
         countOps(consumer) + reads.size() * countOps(producer) > kMaxOps)
       return false;
+
     int64_t evaluations = 0;
+    Spending spent = spending.lookup(consumer);
     for (tensor::ExtractOp read : reads) {
       if (!consumer->isAncestor(read))
         return false;
       evaluations += countVisits(read, consumer);
+      if (mayBeBroadcast(read, consumer))
+        spent.underBroadcasts += cost;
     }
-    if (hasLoops(producer))
-      return evaluations <= 1 &&
-             keepsLoopsTileable(producer, reads.front(), consumer);
-
-    int64_t repeated =
-        (evaluations - 1) * getArithmeticCost(producer.getBody());
-    int64_t &spent = recomputed[consumer.getOperation()];
-    if (evaluations > kMaxEvaluations || spent + repeated > kRecomputeBudget)
+    spent.repeated += (evaluations - 1) * cost;
+    bool repeats = hasLoops(*producer.getBody());
+    if (evaluations > (repeats ? 1 : kMaxEvaluations) ||
+        spent.repeated > kRecomputeBudget)
       return false;
-    spent += repeated;
+    if (spent.underBroadcasts > kBroadcastBudget) {
+      emitRemark(producer.getLoc(),
+                 "the result is stored rather than fused into its reader, "
+                 "whose sizes may broadcast it at run time");
+      return false;
+    }
+    if (repeats && !keepsLoopsTileable(producer, reads.front(), consumer))
+      return false;
+    spending[consumer] = spent;
     return true;
   }
 
-  DenseMap<Operation *, int64_t> recomputed;
+  struct Spending {
+    int64_t repeated = 0;
+    int64_t underBroadcasts = 0;
+  };
+  DenseMap<Operation *, Spending> spending;
 };
 
 struct FuseKernelsPass final : dyn::impl::FuseKernelsPassBase<FuseKernelsPass> {
   void runOnOperation() override {
     Fusion fusion;
-    std::vector<Kernel> kernels = Kernel::collect(getOperation());
-    for (Kernel kernel : llvm::reverse(kernels))
-      fusion.visit(kernel);
+    std::vector<FormulaOp> kernels = collectKernels(getOperation());
+    for (FormulaOp kernel : llvm::reverse(kernels))
+      if (!kernel.getSchedule())
+        fusion.visit(kernel);
   }
 };
+
 } // namespace

@@ -10,6 +10,7 @@
 #include "Analysis/Kernel.h"
 #include "DynTensor/Codegen/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -21,18 +22,6 @@ namespace mlir::dyn {
 
 using namespace mlir;
 using namespace mlir::dyn;
-
-/// The lowering of a product knows whether anything magnifies its last bit.
-static bool mayBeRelaxed(scf::ForOp loop) {
-  return loop
-      .walk([](arith::MulFOp product) {
-        return bitEnumContainsAll(product.getFastmath(),
-                                  arith::FastMathFlags::arcp)
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
 
 /// Returns `c` for an op that is `x * c` or `x / (1 / c)`.
 static std::optional<APFloat> getConstantFactor(Operation *op) {
@@ -69,11 +58,11 @@ static Operation *mergeFactors(Operation *op,
   return product;
 }
 
-static void relaxEpilogue(Kernel kernel) {
+static void relaxEpilogue(FormulaOp kernel) {
   DenseSet<Operation *> epilogue;
-  for (Operation &original : llvm::make_early_inc_range(kernel.getBody())) {
-    if (auto loop = dyn_cast<scf::ForOp>(original); loop && mayBeRelaxed(loop))
-      epilogue.insert(loop);
+  for (Operation &original : llvm::make_early_inc_range(*kernel.getBody())) {
+    if (auto sum = dyn_cast<ContractOp>(original); sum && sum.getRelaxed())
+      epilogue.insert(sum);
     if (llvm::none_of(original.getOperands(), [&](Value operand) {
           return epilogue.contains(operand.getDefiningOp());
         }))
@@ -91,9 +80,6 @@ static void relaxEpilogue(Kernel kernel) {
 namespace {
 struct RelaxEpiloguesPass final
     : dyn::impl::RelaxEpiloguesPassBase<RelaxEpiloguesPass> {
-  void runOnOperation() override {
-    for (Kernel kernel : Kernel::collect(getOperation()))
-      relaxEpilogue(kernel);
-  }
+  void runOnOperation() override { getOperation().walk(relaxEpilogue); }
 };
 } // namespace

@@ -7,9 +7,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Kernel.h"
 #include "DynTensor/Codegen/Passes.h"
-#include "DynTensor/Dialect/RT/RTOps.h"
+#include "MicroKernelUse.h"
+#include "Packing.h"
+#include "Schedule/TargetAttr.h"
 #include "Schedule/VectorCost.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -23,10 +24,7 @@ namespace mlir::dyn {
 using namespace mlir;
 using namespace mlir::dyn;
 
-/// In the units of `estimateCost`: a read of weights that will be packed, and
-/// one vector of a transposed copy.
-static constexpr double kPackedReadCost = 0.75;
-
+/// One vector of a transposed copy, in the units of `estimateCost`.
 static constexpr double kTransposeCost = 8;
 
 /// Returns the order of axes that has `axis` last.
@@ -38,7 +36,7 @@ static SmallVector<int64_t> getOrder(int64_t rank, int64_t axis) {
 
 static bool isKernelRead(OpOperand &use) {
   return isa<tensor::ExtractOp>(use.getOwner()) &&
-         Kernel::getEnclosing(use.getOwner());
+         use.getOwner()->getParentOfType<FormulaOp>();
 }
 
 /// Makes `read` take the same element from a tensor with its axes in `order`.
@@ -63,8 +61,8 @@ static Value buildTranspose(Value source, ArrayRef<int64_t> order) {
         applyPermutation(llvm::to_vector(indices),
                          invertPermutationVector(order)));
   };
-  return Kernel::create(builder, source.getLoc(), sizes,
-                        getElementTypeOrSelf(source), read)
+  return FormulaOp::create(builder, source.getLoc(), sizes,
+                           getElementTypeOrSelf(source), read)
       .getResult();
 }
 
@@ -73,105 +71,123 @@ class LayoutAssignment {
 public:
   explicit LayoutAssignment(const Target &target) : target(target) {}
 
-  void visit(Kernel kernel) {
+  void visit(FormulaOp kernel) {
     std::optional<int64_t> axis = chooseVectorAxis(kernel);
     if (!axis)
       return;
-    Variation lanes(kernel.getBody(), kernel.getIndex(*axis));
-    for (tensor::ExtractOp read : kernel.getReads()) {
+    Variation lanes(*kernel.getBody(), kernel.getIndex(*axis));
+    for (tensor::ExtractOp read : getReads(kernel)) {
       Access access = Access::get(read, lanes);
       if (!willBePacked(read, kernel, *axis) &&
           getCopiedCost(read, kernel, access))
         readFromCopy(kernel, read, access.axis);
     }
-    if (*axis != getInnermostAxis(kernel.getType().getShape()))
+    for (ContractOp contraction : kernel.getOps<ContractOp>())
+      if (auto use = MicroKernelUse::match(contraction, *axis, target))
+        if (Access access = use->getWordAccess();
+            access.kind == Access::Kind::Transposed)
+          readFromCopy(kernel, use->scalar, access.axis);
+    if (*axis != kernel.getInnermostAxis())
       permute(kernel, getOrder(kernel.getType().getRank(), *axis));
   }
 
 private:
-  static bool isInLoop(Operation *read, Kernel kernel) {
-    return !getEnclosingLoops(read, kernel.getBody()).empty();
+  static bool isInLoop(Operation *read, FormulaOp kernel) {
+    return !getEnclosingAxes(read, *kernel.getBody()).empty();
   }
 
-  static bool willBePacked(Operation *read, Kernel kernel, int64_t axis) {
-    return matchPattern(read->getOperand(0), m_Constant()) &&
-           isInLoop(read, kernel) && !kernel.getType().isDynamicDim(axis);
-  }
-
-  /// Fusion counts on work that is shared along a row, or along selector axes,
+  /// Fusion counts on work that is shared along a row, or along unrolled axes,
   /// being done once.
-  static bool isBoundToRows(Kernel kernel) {
-    Variation row(kernel.getBody(), kernel.getIndex(getInnermostAxis(
-                                        kernel.getType().getShape())));
-    return kernel.hasSelectorAxes() ||
-           llvm::any_of(kernel.getBody().getOps<scf::ForOp>(),
-                        [&](scf::ForOp loop) {
-                          return !row.dependsOnIndex(loop.getResult(0));
-                        });
+  static bool isBoundToRows(FormulaOp kernel) {
+    Variation row(*kernel.getBody(),
+                  kernel.getIndex(kernel.getInnermostAxis()));
+    return !kernel.getUnrolledAxes().empty() ||
+           llvm::any_of(getLoops(*kernel.getBody()), [&](Operation *loop) {
+             return !row.dependsOnIndex(loop);
+           });
   }
 
   /// Returns how often a loop reads each element: for many rows, or once per
   /// tap of a sliding window.
-  static int64_t estimateReuse(Operation *read, Kernel kernel) {
-    Block &body = kernel.getBody();
+  static int64_t estimateReuse(Operation *read, FormulaOp kernel) {
+    Block &body = *kernel.getBody();
     ArrayRef<int64_t> shape = kernel.getType().getShape();
-    SmallVector<scf::ForOp> loops = getEnclosingLoops(read, body);
+    SmallVector<LoopAxis> loops = getEnclosingAxes(read, body);
     int64_t reuse = 1;
+    auto multiply = [&](int64_t count) {
+      reuse = std::min(reuse * std::clamp<int64_t>(count, 1, kAssumedSize),
+                       kAssumedSize);
+    };
     for (int64_t axis : llvm::seq<int64_t>(shape.size())) {
       Variation outer(body, kernel.getIndex(axis));
-      if (shape[axis] != 1 && !outer.dependsOnIndex(read->getResult(0)))
-        return kAssumedSize;
+      if (!outer.dependsOnIndex(read->getResult(0)))
+        multiply(ShapedType::isDynamic(shape[axis]) ? kAssumedSize
+                                                    : shape[axis]);
       for (Value index : read->getOperands().drop_front())
-        for (scf::ForOp loop : loops)
+        for (LoopAxis loop : loops)
           if (outer.dependsOnIndex(index) &&
-              Variation(body, loop.getInductionVar()).dependsOnIndex(index))
-            reuse = std::min(
-                reuse * std::clamp<int64_t>(
-                            getStaticTripCount(loop).value_or(kAssumedSize), 1,
-                            kAssumedSize),
-                kAssumedSize);
+              Variation(body, loop.index).dependsOnIndex(index))
+            multiply(loop.estimateSize());
     }
     return reuse;
   }
 
-  /// Returns what a read costs from a transposed copy, with its share of making
-  /// that, or nothing if it is better off without one.
-  static std::optional<double> getCopiedCost(Operation *read, Kernel kernel,
-                                             Access access) {
-    if (access.kind != Access::Kind::Transposed)
-      return std::nullopt;
-    // A cache that grows in a loop is read for few rows, and anew in each step.
-    if (auto call = read->getOperand(0).getDefiningOp<dynrt::CallOp>();
-        call && call.getCallee() == "extend")
-      return std::nullopt;
-    // A kernel without loops transposes as it loads.
-    if (kernel.getBody().getOps<scf::ForOp>().empty() &&
-        !kernel.hasSelectorAxes())
-      return std::nullopt;
+  /// Returns what a read costs from a copy, with its share of making that.
+  static double getCostFromCopy(Operation *read, FormulaOp kernel) {
     return 1 +
            kTransposeCost / static_cast<double>(estimateReuse(read, kernel));
   }
 
+  /// Likewise, or returns nothing if it is better off without a transposed
+  /// copy.
+  static std::optional<double> getCopiedCost(Operation *read, FormulaOp kernel,
+                                             Access access) {
+    if (access.kind != Access::Kind::Transposed ||
+        growsInPlace(read->getOperand(0)))
+      return std::nullopt;
+    // A kernel without loops transposes as it loads.
+    if (getLoops(*kernel.getBody()).empty() && kernel.getUnrolledAxes().empty())
+      return std::nullopt;
+    return getCostFromCopy(read, kernel);
+  }
+
   /// An unknown size is often a small batch, unless some input has it
   /// innermost.
-  static bool isLikelyLong(Kernel kernel, int64_t axis) {
-    Variation lanes(kernel.getBody(), kernel.getIndex(axis));
+  static bool isLikelyLong(FormulaOp kernel, int64_t axis) {
+    Variation lanes(*kernel.getBody(), kernel.getIndex(axis));
     return !kernel.getType().isDynamicDim(axis) ||
-           llvm::any_of(kernel.getReads(), [&](tensor::ExtractOp read) {
+           llvm::any_of(getReads(kernel), [&](tensor::ExtractOp read) {
              return Access::get(read, lanes).kind == Access::Kind::Contiguous;
            });
   }
 
+  /// Returns an axis of weights whose groups fill half a vector or more. Along
+  /// any other, the rows of a tile would not share their loads.
+  std::optional<int64_t> findWideFeatures(FormulaOp kernel) {
+    int64_t lanes = target.getLanes(32);
+    for (auto [axis, size] : llvm::enumerate(kernel.getType().getShape())) {
+      Value index = kernel.getIndex(static_cast<int64_t>(axis));
+      if (size >= 2 * lanes &&
+          isOuterProduct(*kernel.getBody(), index, lanes / 2) &&
+          !isOuterProduct(*kernel.getBody(), index, 2 * size))
+        return axis;
+    }
+    return std::nullopt;
+  }
+
   /// Returns nothing if the loops are better off vectorising themselves.
-  std::optional<int64_t> chooseVectorAxis(Kernel kernel) {
+  std::optional<int64_t> chooseVectorAxis(FormulaOp kernel) {
     ArrayRef<int64_t> shape = kernel.getType().getShape();
-    Block &body = kernel.getBody();
+    Block &body = *kernel.getBody();
     bool escapes = !llvm::all_of(kernel->getUses(), isKernelRead);
     int64_t innermost = getInnermostAxis(shape);
     if (innermost < 0)
       return std::nullopt;
     if (isBoundToRows(kernel))
       return innermost;
+
+    if (std::optional<int64_t> features = findWideFeatures(kernel))
+      return features;
 
     std::optional<int64_t> best;
     double bestCost = estimateCost(body, Value(), 1, target);
@@ -182,7 +198,9 @@ private:
       auto getReadCost = [&](Operation *read, Access access) {
         if (access.kind != Access::Kind::Uniform &&
             willBePacked(read, kernel, axis))
-          return kPackedReadCost;
+          return matchPattern(read->getOperand(0), m_Constant())
+                     ? kPackedReadCost
+                     : getCostFromCopy(read, kernel);
         return getCopiedCost(read, kernel, access)
             .value_or(getDefaultReadCost(read, access));
       };
@@ -198,30 +216,31 @@ private:
     return best;
   }
 
-  void readFromCopy(Kernel kernel, tensor::ExtractOp read, int64_t axis) {
+  void readFromCopy(FormulaOp kernel, tensor::ExtractOp read, int64_t axis) {
     TypedValue<RankedTensorType> tensor = read.getTensor();
     SmallVector<int64_t> order = getOrder(tensor.getType().getRank(), axis);
     Value &copy = copies[{tensor, axis}];
     if (!copy)
       copy = buildTranspose(tensor, order);
     // A loop over the row walks the same axis.
-    for (tensor::ExtractOp other : kernel.getReads())
+    for (tensor::ExtractOp other : getReads(kernel))
       if (other == read ||
           (other.getTensor() == tensor && !isInLoop(read, kernel)))
         redirect(other, copy, order);
   }
 
-  static void permute(Kernel kernel, ArrayRef<int64_t> order) {
+  static void permute(FormulaOp kernel, ArrayRef<int64_t> order) {
     SmallVector<int64_t> inverse = invertPermutationVector(order);
     OpBuilder builder(kernel.getOperation());
     Value permuted =
-        Kernel::create(
+        FormulaOp::create(
             builder, kernel->getLoc(),
             applyPermutation(kernel.getSizes(), order),
             kernel.getType().getElementType(),
             [&](OpBuilder &nested, ValueRange indices) {
-              return kernel.inlineElement(
-                  nested, applyPermutation(llvm::to_vector(indices), inverse));
+              return inlineElement(
+                  nested, kernel,
+                  applyPermutation(llvm::to_vector(indices), inverse));
             })
             .getResult();
     for (OpOperand &use : llvm::make_early_inc_range(kernel->getUses()))
@@ -232,7 +251,7 @@ private:
     kernel.erase();
   }
 
-  Target target;
+  const Target &target;
   DenseMap<std::pair<Value, int64_t>, Value> copies;
 };
 
@@ -241,9 +260,13 @@ struct AssignLayoutsPass final
   using Base::Base;
 
   void runOnOperation() override {
-    LayoutAssignment assignment(Target::fromFeatures(features));
-    for (Kernel kernel : Kernel::collect(getOperation()))
-      assignment.visit(kernel);
+    FailureOr<Target> target = getTarget(getOperation(), features);
+    if (failed(target))
+      return signalPassFailure();
+    LayoutAssignment assignment(*target);
+    for (FormulaOp kernel : collectKernels(getOperation()))
+      if (!kernel.getSchedule())
+        assignment.visit(kernel);
   }
 };
 } // namespace

@@ -1,19 +1,23 @@
 //===- PackWeights.cpp ----------------------------------------------------===//
 //
-// Stores constants in the order in which contractions read them.
+// Stores operands in the order in which tiles read them. The packed tensor is a
+// formula itself, which is computed now if it is constant.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Kernel.h"
 #include "Analysis/Variation.h"
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
+#include "DynTensor/Weights/Evaluator.h"
+#include "MicroKernelUse.h"
+#include "Packing.h"
 #include "Schedule/Schedule.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "Schedule/TargetAttr.h"
+#include "Vectorize/IndexBuilder.h"
+#include "Vectorize/VectorBuilder.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::dyn {
@@ -24,184 +28,238 @@ namespace mlir::dyn {
 using namespace mlir;
 using namespace mlir::dyn;
 
-/// Guarded reads past the weights, as in a transposed convolution, make a
-/// packed constant larger.
-static constexpr uint64_t kMaxGrowth = 2;
+/// Builds the panels of `read`, in front of `kernel`. They hold signless
+/// elements, or words of a `group` of them along the last loop, and zeros
+/// beyond the last column.
+static FormulaOp buildPanels(tensor::ExtractOp read, FormulaOp kernel,
+                             const Packing &packing, int64_t group) {
+  ImplicitLocOpBuilder builder(read.getLoc(), kernel);
+  IndexBuilder math(builder);
+  SmallVector<OpFoldResult> kernelSizes = kernel.getSizes();
+  int64_t columnAxis = kernel.getInnermostAxis();
+  Value columns = math.get(kernelSizes[columnAxis]);
+  Value width = math.constant(kernel.getSchedule().getColumns());
+  bool isRagged = !isZeroInteger(math.remainder(columns, width));
 
-namespace {
-/// An index of the kernel, and how far it moves a read through its tensor.
-struct Step {
-  Value index;
-  int64_t size;
-  int64_t stride = 0;
-};
+  SmallVector<OpFoldResult> sizes;
+  for (int64_t axis : packing.batchAxes)
+    sizes.push_back(kernelSizes[axis]);
+  sizes.push_back(getAsOpFoldResult(math.ceilDivide(columns, width)));
+  for (LoopAxis axis : packing.loopAxes)
+    sizes.push_back(getAsOpFoldResult(axis.size));
+  if (group > 1)
+    sizes.back() = getAsOpFoldResult(
+        math.divide(packing.loopAxes.back().size, math.constant(group)));
+  sizes.push_back(getAsOpFoldResult(width));
 
-/// A read as `columnOffsets[column] + sum(index * stride)`, outermost index
-/// first.
-struct StridedRead {
-  Value column;
-  SmallVector<int64_t> columnOffsets;
-  SmallVector<Step> steps;
+  Type stored = dynrt::getStorageType(read.getType());
+  Type type = group > 1 ? builder.getI32Type() : stored;
+  auto buildElement = [&](OpBuilder &, ValueRange indices) {
+    IRMapping mapping;
+    for (auto [axis, index] : llvm::zip_first(packing.batchAxes, indices))
+      mapping.map(kernel.getIndex(axis), index);
+    indices = indices.drop_front(packing.batchAxes.size());
+    for (auto [axis, index] :
+         llvm::zip_first(packing.loopAxes, indices.drop_front()))
+      mapping.map(axis.index, index);
+    Value column =
+        math.add(math.multiply(indices.front(), width), indices.back());
+    mapping.map(kernel.getIndex(columnAxis), column);
 
-  /// Returns `index` in a column, if it depends on nothing else.
-  std::optional<uint64_t> evaluate(Value index, uint64_t position) const {
-    if (index == column)
-      return position;
-    if (std::optional<int64_t> constant = getConstantIntValue(index))
-      return *constant;
-    Operation *op = index.getDefiningOp();
-    if (!isa_and_present<arith::DivUIOp, arith::RemUIOp>(op))
-      return std::nullopt;
-    std::optional<uint64_t> lhs = evaluate(op->getOperand(0), position);
-    std::optional<int64_t> rhs = getConstantIntValue(op->getOperand(1));
-    if (!lhs || !rhs || *rhs <= 0)
-      return std::nullopt;
-    return isa<arith::DivUIOp>(op) ? *lhs / *rhs : *lhs % *rhs;
-  }
-
-  /// Adds `index * factor`. Fails unless that is affine in the steps.
-  LogicalResult add(Value index, int64_t factor) {
-    if (evaluate(index, 0)) {
-      for (auto [position, offset] : llvm::enumerate(columnOffsets))
-        offset += static_cast<int64_t>(*evaluate(index, position) * factor);
-      return success();
-    }
-    if (auto *step = llvm::find_if(
-            steps, [&](const Step &step) { return step.index == index; });
-        step != steps.end()) {
-      step->stride += factor;
-      return success(ShapedType::isStatic(step->size));
-    }
-    Operation *op = index.getDefiningOp();
-    if (isa_and_present<arith::AddIOp, arith::SubIOp>(op))
-      return success(succeeded(add(op->getOperand(0), factor)) &&
-                     succeeded(add(op->getOperand(1),
-                                   isa<arith::AddIOp>(op) ? factor : -factor)));
-    std::optional<int64_t> scale = isa_and_present<arith::MulIOp>(op)
-                                       ? getConstantIntValue(op->getOperand(1))
-                                       : std::nullopt;
-    return scale && llvm::isInt<32>(*scale)
-               ? add(op->getOperand(0), factor * *scale)
-               : failure();
-  }
-};
-} // namespace
-
-/// Returns the read as such a walk, if it is one and lies in a loop.
-static std::optional<StridedRead>
-matchStridedRead(tensor::ExtractOp read, Kernel kernel, int64_t columnAxis) {
-  ArrayRef<int64_t> shape = kernel.getType().getShape();
-  auto available =
-      static_cast<uint64_t>(read.getTensor().getType().getNumElements());
-  uint64_t count = shape[columnAxis];
-  if (count == 0 || count > kMaxGrowth * available)
-    return std::nullopt;
-  StridedRead strided{
-      kernel.getIndex(columnAxis), SmallVector<int64_t>(count), {}};
-  for (int64_t axis : llvm::seq(columnAxis))
-    strided.steps.push_back({kernel.getIndex(axis), shape[axis]});
-  SmallVector<scf::ForOp> loops = getEnclosingLoops(read, kernel.getBody());
-  for (scf::ForOp loop : llvm::reverse(loops))
-    strided.steps.push_back(
-        {loop.getInductionVar(),
-         getStaticTripCount(loop).value_or(ShapedType::kDynamic)});
-
-  for (auto [index, stride] :
-       llvm::zip_equal(read.getIndices(),
-                       computeStrides(read.getTensor().getType().getShape())))
-    if (failed(strided.add(index, stride)))
-      return std::nullopt;
-  if (loops.empty() || llvm::all_equal(strided.columnOffsets))
-    return std::nullopt;
-  llvm::erase_if(strided.steps,
-                 [](const Step &step) { return step.stride == 0; });
-
-  // A read that slides over its tensor would multiply it.
-  for (const Step &step : strided.steps)
-    count = llvm::SaturatingMultiply<uint64_t>(count, step.size);
-  if (count == 0 || count > kMaxGrowth * available)
-    return std::nullopt;
-  return strided;
+    auto readMember = [&] {
+      for (Operation *op : getProducers(kernel, read))
+        builder.clone(*op, mapping);
+      return buildSignCast(builder, mapping.lookup(read.getResult()), stored);
+    };
+    auto readElement = [&]() -> SmallVector<Value> {
+      if (group == 1)
+        return {readMember()};
+      Value first =
+          math.multiply(indices.drop_back().back(), math.constant(group));
+      Value word = buildZeros(builder, type);
+      for (int64_t member : llvm::seq(group)) {
+        mapping.map(packing.loopAxes.back().index,
+                    math.add(first, math.constant(member)));
+        Value bits = arith::ExtUIOp::create(builder, type, readMember());
+        Value shift =
+            arith::ConstantIntOp::create(builder, type, member * 32 / group);
+        word = arith::OrIOp::create(
+            builder, word, arith::ShLIOp::create(builder, bits, shift));
+      }
+      return {word};
+    };
+    if (!isRagged)
+      return readElement().front();
+    Value exists = arith::CmpIOp::create(builder, arith::CmpIPredicate::ult,
+                                         column, columns);
+    return buildIf(
+               builder, exists, type, readElement,
+               [&] { return SmallVector<Value>{buildZeros(builder, type)}; })
+        .front();
+  };
+  return FormulaOp::create(builder, sizes, type, buildElement);
 }
 
-/// Returns `panels x steps... x columns`. Positions outside `weights`, which a
-/// branch keeps the kernel from reading, become zeros like the padding.
-static DenseElementsAttr pack(DenseElementsAttr weights,
-                              const StridedRead &read, int64_t columns) {
-  auto size = static_cast<int64_t>(read.columnOffsets.size());
-  ArrayRef<Step> outer = read.steps;
-  SmallVector<int64_t> shape = {llvm::divideCeilSigned(size, columns)};
-  for (const Step &step : outer)
-    shape.push_back(step.size);
-  shape.push_back(columns);
-  auto type = RankedTensorType::get(shape, weights.getElementType());
-
-  ArrayRef<char> source = weights.getRawData();
-  int64_t count = weights.getNumElements();
-  size_t elementBytes = source.size() / count;
-  std::vector<char> packed(type.getNumElements() * elementBytes);
-  int64_t rowsPerPanel = type.getNumElements() / shape.front() / columns;
-  for (int64_t row = 0; row < shape.front() * rowsPerPanel; ++row) {
-    int64_t firstColumn = row / rowsPerPanel * columns;
-    int64_t start = 0;
-    int64_t rest = row;
-    for (const Step &step : llvm::reverse(outer)) {
-      start += rest % step.size * step.stride;
-      rest /= step.size;
-    }
-    for (int64_t lane = 0; lane < std::min(columns, size - firstColumn); ++lane)
-      if (int64_t position = start + read.columnOffsets[firstColumn + lane];
-          position >= 0 && position < count)
-        std::memcpy(&packed[(row * columns + lane) * elementBytes],
-                    &source[position * elementBytes], elementBytes);
-  }
-  return DenseElementsAttr::getFromRawBuffer(type, packed);
+static Value readFromPanels(tensor::ExtractOp read, FormulaOp kernel,
+                            const Packing &packing, Value panels) {
+  ImplicitLocOpBuilder builder(read.getLoc(), read);
+  IndexBuilder math(builder);
+  Value column = kernel.getIndex(kernel.getInnermostAxis());
+  Value width = math.constant(kernel.getSchedule().getColumns());
+  auto indices = llvm::map_to_vector(
+      packing.batchAxes, [&](int64_t axis) { return kernel.getIndex(axis); });
+  indices.push_back(math.divide(column, width));
+  for (LoopAxis axis : packing.loopAxes)
+    indices.push_back(axis.index);
+  indices.push_back(math.remainder(column, width));
+  return kernel::ReadPanelOp::create(builder, panels, indices);
 }
 
-static void packWeights(Kernel kernel, const Target &target) {
-  int64_t axis = getInnermostAxis(kernel.getType().getShape());
-  Value index = axis >= 0 ? kernel.getIndex(axis) : Value();
-  if (!index || kernel.getType().isDynamicDim(axis))
+/// Leaves `kernel` only the calls that have `leastRows`, and gives the others
+/// to a copy that packs nothing.
+static void versionByRows(FormulaOp kernel, int64_t leastRows,
+                          const Target &target) {
+  ImplicitLocOpBuilder builder(kernel.getLoc(), kernel);
+  IndexBuilder math(builder);
+  Value rows = math.constant(1);
+  SmallVector<OpFoldResult> sizes = kernel.getSizes();
+  for (OpFoldResult size :
+       ArrayRef(sizes).take_front(kernel.getInnermostAxis()))
+    rows = math.multiply(rows, size);
+  if (getConstantIntValue(rows))
     return;
-  int64_t columns = chooseTileWidth(kernel.getBody(), index,
-                                    kernel.getType().getDimSize(axis), target)
-                        .getColumns();
+  Value pays = arith::CmpIOp::create(builder, arith::CmpIPredicate::uge, rows,
+                                     math.constant(leastRows));
+  auto buildPlain = [&] {
+    auto plain = cast<FormulaOp>(builder.clone(*kernel));
+    setSchedule(plain, target);
+    return SmallVector<Value>{plain};
+  };
+  auto movePacked = [&] {
+    kernel->moveBefore(&*builder.getInsertionPoint());
+    return SmallVector<Value>{kernel};
+  };
+  auto uses = llvm::to_vector(llvm::make_pointer_range(kernel->getUses()));
+  Value result =
+      buildIf(builder, pays, kernel.getType(), movePacked, buildPlain).front();
+  for (OpOperand *use : uses)
+    use->set(result);
+}
 
-  for (tensor::ExtractOp read : kernel.getReads()) {
-    DenseElementsAttr weights;
-    if (!matchPattern(read.getTensor(), m_Constant(&weights)) ||
-        weights.empty() || weights.isSplat() ||
-        weights.getElementType() !=
-            dynrt::getStorageType(weights.getElementType()))
-      continue;
-    std::optional<StridedRead> strided = matchStridedRead(read, kernel, axis);
-    if (!strided)
-      continue;
+static bool isConstant(tensor::ExtractOp read) {
+  return matchPattern(read.getTensor(), m_Constant());
+}
 
-    ImplicitLocOpBuilder builder(read.getLoc(), kernel.getOperation());
-    Value packed =
-        arith::ConstantOp::create(builder, pack(weights, *strided, columns));
-    Value width = arith::ConstantIndexOp::create(builder, columns);
-    builder.setInsertionPoint(read);
-    SmallVector<Value> indices = {
-        arith::DivUIOp::create(builder, index, width)};
-    for (const Step &step : strided->steps)
-      indices.push_back(step.index);
-    indices.push_back(arith::RemUIOp::create(builder, index, width));
-    read.getTensorMutable().set(packed);
-    read.getIndicesMutable().assign(indices);
-    read->setAttr(kPaddedAttrName, builder.getUnitAttr());
+/// Returns the panels of `read`, or null.
+static Value pack(tensor::ExtractOp read, FormulaOp kernel,
+                  const Packing &packing, int64_t group, const Target &target) {
+  FormulaOp panels = buildPanels(read, kernel, packing, group);
+  if (!isConstant(read)) {
+    setSchedule(panels, target);
+    return panels;
+  }
+  ElementsAttr packed =
+      evaluateFormula(*panels.getBody(), panels.getElement(), panels.getType());
+  panels.erase();
+  if (!packed) {
+    emitRemark(read.getLoc(), "the weights are not packed, since their "
+                              "positions cannot be computed when compiling");
+    return {};
+  }
+  OpBuilder builder(kernel);
+  return arith::ConstantOp::create(builder, read.getLoc(), packed);
+}
+
+/// Returns the micro-kernel whose panels `read` is to be.
+static std::optional<MicroKernelUse> findMicroKernel(tensor::ExtractOp read,
+                                                     FormulaOp kernel,
+                                                     const Packing &packing,
+                                                     const Target &target) {
+  auto contraction = dyn_cast<ContractOp>(read->getParentOp());
+  if (!contraction || contraction->getParentOp() != kernel ||
+      packing.loopAxes.empty() ||
+      packing.loopAxes.back().index !=
+          contraction.getBody()->getArguments().back())
+    return std::nullopt;
+  ScheduleAttr schedule = kernel.getSchedule();
+  int64_t axis = kernel.getInnermostAxis();
+  auto use = MicroKernelUse::match(contraction, axis, target);
+  if (!use || use->vector != read ||
+      schedule.getLanes() != target.getLanes(32) ||
+      use->getWordAccess().kind != Access::Kind::Contiguous ||
+      !Variation(*kernel.getBody(), kernel.getIndex(axis),
+                 schedule.getColumns())
+           .isUniform(use->scalar))
+    return std::nullopt;
+  return use;
+}
+
+static void packOperands(FormulaOp kernel, const Target &target) {
+  if (!kernel.getSchedule())
+    scheduleForPacking(kernel, target);
+  if (kernel.getSchedule().getLanes() == 1)
+    return;
+  int64_t axis = kernel.getInnermostAxis();
+  // Constants go first, so that both versions of a kernel share their panels.
+  auto varies = [&](tensor::ExtractOp read) {
+    return willBePacked(read, kernel, axis);
+  };
+  auto candidates = llvm::filter_to_vector(getReads(kernel), varies);
+  auto reads = llvm::filter_to_vector(candidates, isConstant);
+  llvm::append_range(
+      reads, llvm::make_filter_range(candidates, std::not_fn(isConstant)));
+  bool isVersioned = false;
+  for (tensor::ExtractOp read : reads) {
+    std::optional<Packing> packing = Packing::plan(read, kernel, axis);
+    if (!packing)
+      continue;
+    // A convolution has rows enough, and a batch has no better way.
+    if (!isConstant(read) && packing->loopAxes.size() == 1 &&
+        packing->batchAxes.empty() && !std::exchange(isVersioned, true))
+      versionByRows(kernel, packing->leastRows, target);
+    std::optional<MicroKernelUse> use =
+        findMicroKernel(read, kernel, *packing, target);
+    Value panels = pack(read, kernel, *packing,
+                        use ? use->microKernel->getGroupSize() : 1, target);
+    if (!panels)
+      continue;
+    Value element = readFromPanels(read, kernel, *packing, panels);
+    if (use) {
+      use->apply(element);
+      continue;
+    }
+    ImplicitLocOpBuilder builder(read.getLoc(), read);
+    read.replaceAllUsesWith(buildSignCast(builder, element, read.getType()));
+    read.erase();
   }
 }
 
+static void remarkOnWideIntegers(FormulaOp kernel) {
+  for (ContractOp contraction : kernel.getOps<ContractOp>())
+    if (isa<IntegerType>(contraction.getType()) &&
+        !contraction.getMicroKernel())
+      emitRemark(contraction.getLoc(),
+                 "integers are multiplied at their full width, since no "
+                 "micro-kernel of the target fits their types and layout");
+}
+
 namespace {
+
 struct PackWeightsPass final : dyn::impl::PackWeightsPassBase<PackWeightsPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    Target target = Target::fromFeatures(features);
-    for (Kernel kernel : Kernel::collect(getOperation()))
-      packWeights(kernel, target);
+    FailureOr<Target> target = getTarget(getOperation(), features);
+    if (failed(target))
+      return signalPassFailure();
+    for (FormulaOp kernel : collectKernels(getOperation())) {
+      if (ScheduleAttr given = kernel.getSchedule();
+          given && failed(checkSchedule(kernel, LoopSpace::get(kernel), given)))
+        return signalPassFailure();
+      packOperands(kernel, *target);
+      remarkOnWideIntegers(kernel);
+    }
   }
 };
+
 } // namespace

@@ -6,11 +6,13 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Variation.h"
 #include "Analysis/Work.h"
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "ParallelLoop.h"
 #include "Vectorize/IndexBuilder.h"
+#include "Vectorize/VectorBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -42,7 +44,7 @@ static Value convertStorage(ImplicitLocOpBuilder &builder, Value value,
     return arith::TruncIOp::create(builder, type, value);
   if (type.isIndex() || value.getType().isIndex())
     return arith::IndexCastOp::create(builder, type, value);
-  return UnrealizedConversionCastOp::create(builder, type, value).getResult(0);
+  return buildSignCast(builder, value, type);
 }
 
 /// A float with many digits is likely a trained parameter. As an argument, it
@@ -72,7 +74,7 @@ public:
       : chain(chain), last(chain.back().kernel),
         host(getLocation(chain), last.getOperation()) {
     if (chain.size() > 1)
-      bands.emplace(host, chain);
+      loops = ChainLoops::create(host, chain);
   }
 
   FailureOr<OwningOpRef<func::FuncOp>> buildFunction() {
@@ -85,8 +87,11 @@ public:
     // The share of the work that a call is to do.
     Value part = entry->addArgument(host.getIndexType(), host.getLoc());
     Value parts = entry->addArgument(host.getIndexType(), host.getLoc());
-    if (bands)
-      bands->buildLoops(builder, part, parts, [&] { buildStages(builder); });
+    if (loops)
+      loops->buildLoops(
+          builder, part, parts,
+          capture(loops->getLocks(), getFlatType(loops->getLocks().getType())),
+          [&] { buildStages(builder); });
     else
       buildStages(builder);
     func::ReturnOp::create(builder);
@@ -109,7 +114,7 @@ public:
         host, last.getType(), function, arguments,
         getValueOrCreateConstantIndexOp(host, host.getLoc(), last.getSizes()),
         work);
-    if (bands)
+    if (loops)
       launch->setAttr(dynrt::kRowAxesAttrName,
                       host.getDenseI64ArrayAttr(chain.back().rowAxes));
     last->replaceAllUsesWith(launch);
@@ -121,8 +126,7 @@ private:
   void buildStages(ImplicitLocOpBuilder &builder) {
     for (const Stage &stage : chain) {
       buildParallelLoop(
-          builder, stage, bands ? &*bands : nullptr,
-          [&](Value element, ValueRange indices) {
+          builder, stage, loops.get(), [&](Value element, ValueRange indices) {
             auto [buffer, offset] =
                 locate(builder, stage.kernel.getResult(), indices);
             memref::StoreOp::create(
@@ -131,26 +135,31 @@ private:
                 buffer, offset);
           });
     }
-    builder.getBlock()->walk(
-        [&](tensor::ExtractOp read) { replaceByLoad(read); });
+    builder.getBlock()->walk([&](Operation *op) {
+      if (isRead(op) && isa<TensorType>(op->getOperand(0).getType()))
+        flattenRead(op);
+    });
   }
 
-  void replaceByLoad(tensor::ExtractOp read) {
-    ImplicitLocOpBuilder builder(read.getLoc(), read);
+  void flattenRead(Operation *read) {
+    ImplicitLocOpBuilder builder(read->getLoc(), read);
     auto [buffer, offset] =
-        locate(builder, read.getTensor(), read.getIndices());
-    auto load = memref::LoadOp::create(builder, buffer, offset);
-    load->setDiscardableAttrs(read->getDiscardableAttrDictionary());
-    read.replaceAllUsesWith(convertStorage(builder, load, read.getType()));
-    read.erase();
+        locate(builder, read->getOperand(0), read->getOperands().drop_front());
+    if (!isa<tensor::ExtractOp>(read))
+      return read->setOperands({buffer, offset});
+    Value element = read->getResult(0);
+    element.replaceAllUsesWith(
+        convertStorage(builder, memref::LoadOp::create(builder, buffer, offset),
+                       element.getType()));
+    read->erase();
   }
 
   /// Returns the buffer of an element, and its offset there.
   std::pair<Value, Value> locate(ImplicitLocOpBuilder &builder, Value tensor,
                                  ValueRange indices) {
     MemRefType type = getFlatType(tensor.getType());
-    if (Value scratch = bands ? bands->getScratch(tensor) : Value())
-      return {capture(scratch, type), bands->locate(builder, tensor, indices)};
+    if (Value scratch = loops ? loops->getScratch(tensor) : Value())
+      return {capture(scratch, type), loops->locate(builder, tensor, indices)};
     return {capture(tensor, type),
             IndexBuilder(builder).linearize(indices, getSizes(host, tensor))};
   }
@@ -189,9 +198,11 @@ private:
   }
 
   const Chain &chain;
-  Kernel last;
+  FormulaOp last;
   ImplicitLocOpBuilder host;
-  std::optional<Bands> bands;
+
+  /// Null for a single kernel.
+  std::unique_ptr<ChainLoops> loops;
   Block *entry = nullptr;
   DenseMap<Value, Value> captured;
   SmallVector<Value> arguments;

@@ -7,14 +7,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "ParallelLoop.h"
+#include "Analysis/LoopSpace.h"
 
 #include "Vectorize/IndexBuilder.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
-
-static constexpr size_t kMaxSelectors = 2;
 
 namespace {
 class LoopBuilder {
@@ -23,16 +22,13 @@ public:
               ElementSink store)
       : builder(builder), math(builder), kernel(stage.kernel),
         rowAxes(stage.rowAxes), sizes(kernel.getSizes()), store(store),
-        indices(sizes.size(), math.constant(0)) {
-    for (int64_t axis : llvm::seq(kernel.getType().getRank()))
-      if (selectors.size() < kMaxSelectors && kernel.isSelectorAxis(axis))
-        selectors.push_back(axis);
-  }
+        indices(sizes.size(), math.constant(0)) {}
 
   /// Returns how many of the last row axes can be one loop.
   size_t countMergedRowAxes() const {
     size_t first = rowAxes.size() - 1;
-    while (first > 0 && canMerge(rowAxes[first - 1], rowAxes[first]))
+    while (first > 0 &&
+           canMergeAxes(kernel, rowAxes[first - 1], rowAxes[first]))
       --first;
     return rowAxes.size() - first;
   }
@@ -46,14 +42,13 @@ public:
     SmallVector<Value> ends;
     for (int64_t axis : llvm::seq(kernel.getType().getRank())) {
       bool isRun = rows && axis == rowAxes.back();
-      if (!isRun &&
-          (isOneInteger(sizes[axis]) || llvm::is_contained(selectors, axis) ||
-           llvm::is_contained(rowAxes, axis)))
+      if (!isRun && (isOneInteger(sizes[axis]) || kernel.isUnrolled(axis) ||
+                     llvm::is_contained(rowAxes, axis)))
         continue;
       Value end = isRun ? rows : math.get(sizes[axis]);
       if (!isRun && !axes.empty() &&
           !llvm::is_contained(rowAxes, axes.back()) &&
-          canMerge(axes.back(), axis)) {
+          canMergeAxes(kernel, axes.back(), axis)) {
         axes.pop_back();
         end = math.multiply(ends.pop_back_val(), end);
       }
@@ -68,51 +63,45 @@ public:
         scf::ParallelOp::create(builder, SmallVector<Value>(ends.size(), zero),
                                 ends, SmallVector<Value>(ends.size(), one));
 
+    if (ScheduleAttr schedule = kernel.getSchedule())
+      loop->setAttr(ScheduleAttr::kName, renumber(schedule, axes));
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(loop.getBody());
     for (auto [axis, index] : llvm::zip_first(axes, loop.getInductionVars()))
       indices[axis] = index;
     if (rows)
       indices[rowAxes.back()] = math.add(indices[rowAxes.back()], firstRow);
-    SmallVector<SmallVector<Value>> positions = unrollSelectors();
+    SmallVector<SmallVector<Value>> positions = unrollAxes();
     for (auto [element, position] :
-         llvm::zip_equal(kernel.inlineElements(builder, positions), positions))
+         llvm::zip_equal(inlineElements(builder, kernel, positions), positions))
       store(element, position);
   }
 
 private:
-  /// Returns true if two axes always advance together through whole axes of the
-  /// result and of the tensors read.
-  bool canMerge(int64_t outerAxis, int64_t innerAxis) const {
-    auto areAdjacent = [](RankedTensorType type, int64_t outer, int64_t inner) {
-      return getInnermostAxis(type.getShape().take_front(inner)) == outer;
-    };
-    OpBuilder host(kernel.getOperation());
-    Value outer = kernel.getIndex(outerAxis);
-    Value inner = kernel.getIndex(innerAxis);
-    auto readsInStep = [&](Operation *user) {
-      auto read = dyn_cast<tensor::ExtractOp>(user);
-      if (!read || llvm::count(read.getIndices(), outer) != 1 ||
-          llvm::count(read.getIndices(), inner) != 1)
-        return false;
-      auto getAxis = [&](Value index) {
-        return llvm::find(read.getIndices(), index) - read.getIndices().begin();
-      };
-      return areAdjacent(read.getTensor().getType(), getAxis(outer),
-                         getAxis(inner)) &&
-             isEqualConstantIntOrValue(
-                 getSize(host, read.getTensor(), getAxis(inner)),
-                 sizes[innerAxis]);
-    };
-    return areAdjacent(kernel.getType(), outerAxis, innerAxis) &&
-           llvm::all_of(ValueRange{outer, inner}, [&](Value index) {
-             return !index || llvm::all_of(index.getUsers(), readsInStep);
-           });
+  /// Returns the schedule in terms of the loops, which end in `axes`. Where a
+  /// band has no loop for the row axis, tiles have one row.
+  ScheduleAttr renumber(ScheduleAttr schedule, ArrayRef<int64_t> axes) const {
+    size_t rowLoops = axes.size() - (schedule.getLanes() > 1);
+    std::optional<unsigned> row;
+    if (rowLoops > 0)
+      row = rowLoops - 1;
+    DenseI64ArrayAttr heights = builder.getDenseI64ArrayAttr(1);
+    if (std::optional<unsigned> axis = schedule.getRowAxis()) {
+      size_t loop = llvm::lower_bound(axes, *axis) - axes.begin();
+      bool isFixed = llvm::is_contained(rowAxes, *axis) &&
+                     !llvm::is_contained(axes, *axis);
+      if (loop < rowLoops && !isFixed)
+        std::tie(row, heights) = std::pair(loop, schedule.getHeights());
+    }
+    return ScheduleAttr::get(builder.getContext(), schedule.getLanes(),
+                             schedule.getVectors(), row, heights,
+                             schedule.getTaskTiles(), schedule.getTaskColumns(),
+                             schedule.getPrefetch());
   }
 
-  SmallVector<SmallVector<Value>> unrollSelectors() {
+  SmallVector<SmallVector<Value>> unrollAxes() {
     SmallVector<SmallVector<Value>> positions = {indices};
-    for (int64_t axis : selectors) {
+    for (int64_t axis : kernel.getUnrolledAxes()) {
       SmallVector<SmallVector<Value>> expanded;
       for (int64_t choice : llvm::seq(kernel.getType().getDimSize(axis))) {
         Value index = math.constant(choice);
@@ -126,21 +115,20 @@ private:
 
   ImplicitLocOpBuilder &builder;
   IndexBuilder math;
-  Kernel kernel;
+  mutable FormulaOp kernel;
   ArrayRef<int64_t> rowAxes;
   SmallVector<OpFoldResult> sizes;
   ElementSink store;
   SmallVector<Value> indices;
-  SmallVector<int64_t> selectors;
 };
 } // namespace
 
 void dyn::buildParallelLoop(ImplicitLocOpBuilder &builder, const Stage &stage,
-                            Bands *bands, ElementSink store) {
+                            ChainLoops *loops, ElementSink store) {
   LoopBuilder loop(builder, stage, store);
-  if (!bands)
+  if (!loops)
     return loop.build();
-  bands->buildRuns(builder, stage, loop.countMergedRowAxes(),
+  loops->buildRuns(builder, stage, loop.countMergedRowAxes(),
                    [&](ValueRange outer, Value first, Value count) {
                      loop.build(outer, first, count);
                    });

@@ -9,18 +9,19 @@
 #ifndef DYNTENSOR_LIB_CODEGEN_OUTLINE_PARALLELLOOP_H
 #define DYNTENSOR_LIB_CODEGEN_OUTLINE_PARALLELLOOP_H
 
-#include "Bands.h"
+#include "ChainLoops.h"
 
 namespace mlir::dyn {
 
 /// Stores the element at some indices.
 using ElementSink = function_ref<void(Value, ValueRange)>;
 
-/// Builds an `scf.parallel` that computes a stage: all of it, or with `bands`
-/// its current band. Axes are merged where all reads allow, so that an index
-/// may run on past its size, and selector axes are unrolled.
+/// Builds an `scf.parallel` that computes a stage: all of it, or with `loops`
+/// its current rows. Axes are merged where all reads allow, so that an index
+/// may run on past its size, and the elements along unrolled axes are built
+/// together.
 void buildParallelLoop(ImplicitLocOpBuilder &builder, const Stage &stage,
-                       Bands *bands, ElementSink store);
+                       ChainLoops *loops, ElementSink store);
 
 } // namespace mlir::dyn
 

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Codegen/Target.h"
+#include "DynTensor/Dialect/Kernel/MicroKernels.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -27,11 +28,17 @@ Target Target::fromFeatures(StringRef features) {
   if (features == "host")
     return fromFeatures(getHostFeatures());
   auto has = [&](StringRef feature) {
-    return llvm::is_contained(llvm::split(features, ','), feature);
+    return llvm::is_contained(llvm::split(features, ','),
+                              ("+" + feature).str());
   };
-  if (has("+avx512f"))
-    return {512, 32, /*hasMaskRegisters=*/true};
-  if (has("+avx2"))
-    return {256, 16};
-  return {128, has("+neon") ? 32 : 16};
+  Target target{128, has("neon") ? 32 : 16};
+  if (has("avx512f"))
+    target = {512, 32, /*hasMaskRegisters=*/true, int64_t(1) << 20};
+  else if (has("avx2"))
+    target = {256, 16};
+  for (const kernel::MicroKernel &row : kernel::getMicroKernels())
+    if (const auto *form = row.getForm(target.vectorBits);
+        form && has(form->feature))
+      target.dots.push_back(row.name);
+  return target;
 }

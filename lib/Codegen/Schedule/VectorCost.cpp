@@ -8,14 +8,11 @@
 
 #include "VectorCost.h"
 
-#include "Analysis/Kernel.h"
+#include "Analysis/Loops.h"
+#include "Analysis/Work.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-
-#include "mlir/IR/Matchers.h"
-
-#include <numeric>
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -32,26 +29,38 @@ static constexpr double kUnsharedPenalty = 1.5;
 /// The share of lanes that an axis of unknown size is assumed to fill.
 static constexpr double kAssumedOccupancy = 0.8;
 
-bool dyn::canVectorize(Block &body, Variation &lanes) {
+static Operation *findOp(Block &body, function_ref<bool(Operation *)> matches) {
+  Operation *found = nullptr;
+  body.walk([&](Operation *op) {
+    if (!found && matches(op))
+      found = op;
+  });
+  return found;
+}
+
+Operation *dyn::findUnevenLoop(Block &body, Variation &tile) {
+  return findOp(body, [&](Operation *op) {
+    auto contraction = dyn_cast<ContractOp>(op);
+    return isLoop(op) &&
+           llvm::any_of(contraction ? contraction.getSizes()
+                                    : op->getOperands().take_front(3),
+                        [&](Value bound) { return !tile.isUniform(bound); });
+  });
+}
+
+Operation *dyn::findScalarOp(Block &body, Variation &lanes) {
   auto isSupported = [&](Operation *op) {
-    if (auto loop = dyn_cast<scf::ForOp>(op))
-      return lanes.isUniform(loop.getLowerBound()) &&
-             lanes.isUniform(loop.getUpperBound()) &&
-             lanes.isUniform(loop.getStep());
-    if (isRead(op) || op->hasTrait<OpTrait::IsTerminator>() ||
+    if (isLoop(op) || (isRead(op) && !isa<kernel::ReadWordOp>(op)) ||
+        op->hasTrait<OpTrait::IsTerminator>() ||
         isa<scf::IfOp, memref::StoreOp, UnrealizedConversionCastOp>(op))
       return true;
     if (llvm::all_of(op->getResults(),
                      [&](Value result) { return lanes.isUniform(result); }))
       return op->getNumRegions() == 0;
-    return isa<linalg::IndexOp>(op) ||
-           (op->hasTrait<OpTrait::Vectorizable>() && op->getNumResults() == 1);
+    return op->hasTrait<OpTrait::Vectorizable>() && op->getNumResults() == 1;
   };
-  return !body.walk([&](Operation *op) {
-                return isSupported(op) ? WalkResult::advance()
-                                       : WalkResult::interrupt();
-              })
-              .wasInterrupted();
+  Operation *scalar = findOp(body, std::not_fn(isSupported));
+  return scalar ? scalar : findUnevenLoop(body, lanes);
 }
 
 std::optional<vector::CombiningKind> dyn::matchReduction(scf::ForOp loop) {
@@ -74,55 +83,50 @@ std::optional<vector::CombiningKind> dyn::matchReduction(scf::ForOp loop) {
              : std::nullopt;
 }
 
-bool dyn::vectorizesItself(scf::ForOp loop) {
+bool dyn::vectorizesItself(Operation *loop) {
   constexpr int64_t kFewSteps = 3;
-  if (!matchReduction(loop) ||
-      getStaticTripCount(loop).value_or(kAssumedSize) <= kFewSteps)
+  LoopAxis axis = getLoopAxes(loop).back();
+  if (auto plain = dyn_cast<scf::ForOp>(loop);
+      (plain && !matchReduction(plain)) || axis.estimateSize() <= kFewSteps)
     return false;
-  Variation lanes(*loop.getBody(), loop.getInductionVar());
-  return canVectorize(*loop.getBody(), lanes);
+  Block &body = loop->getRegion(0).front();
+  Variation lanes(body, axis.index);
+  return canVectorize(body, lanes);
 }
 
-unsigned dyn::getAccumulatorBits(Block &body) {
+/// Returns the widest type that the loops of `body` carry, in bits.
+static unsigned getAccumulatorBits(Block &body) {
   unsigned bits = 0;
-  body.walk([&](scf::ForOp loop) {
-    for (Type type : loop.getResultTypes())
-      bits = std::max(bits,
-                      type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : 64);
+  body.walk([&](Operation *op) {
+    if (isLoop(op))
+      for (Type type : op->getResultTypes())
+        bits = std::max(bits, type.isIntOrFloat() ? type.getIntOrFloatBitWidth()
+                                                  : 64);
   });
   return bits;
 }
 
-int64_t dyn::getGroupSize(Block &body, Value index) {
-  constexpr int64_t kMinLanes = 4;
-  if (!index)
-    return 0;
-  int64_t size = 0;
-  for (Operation *user : index.getUsers()) {
-    int64_t divisor = isa<arith::DivUIOp>(user)
-                          ? getConstantIntValue(user->getOperand(1)).value_or(0)
-                          : 0;
-    if (divisor <= 0 || divisor % kMinLanes != 0)
-      continue;
-    Variation groups(body, user->getResult(0));
-    if (llvm::any_of(getReadsInLoops(body), [&](Operation *read) {
-          return !matchPattern(read->getOperand(0), m_Constant()) &&
-                 groups.dependsOnIndex(read->getResult(0));
-        }))
-      size = std::gcd(size, divisor);
-  }
-  return size;
+bool dyn::isOuterProduct(Block &body, Value index, int64_t columns) {
+  Variation tile(body, index, columns);
+  return llvm::any_of(body.getOps<ContractOp>(), [&](ContractOp contraction) {
+    return tile.isUniform(contraction.getFactors()[0]) !=
+           tile.isUniform(contraction.getFactors()[1]);
+  });
 }
 
 int64_t dyn::getUsableLanes(Block &body, Value index, const Target &target) {
-  return std::gcd(target.getLanes(getAccumulatorBits(body)),
-                  getGroupSize(body, index));
+  constexpr int64_t kMinLanes = 4;
+  int64_t most = target.getLanes(getAccumulatorBits(body));
+  for (int64_t lanes = most; lanes >= kMinLanes; lanes /= 2)
+    if (isOuterProduct(body, index, lanes))
+      return lanes;
+  return most;
 }
 
 double dyn::getDefaultReadCost(Operation *read, Access access) {
   if (access.kind == Access::Kind::Transposed &&
-      Kernel::match(read->getParentOp()) &&
-      read->getBlock()->getOps<scf::ForOp>().empty())
+      isa<FormulaOp>(read->getParentOp()) &&
+      getLoops(*read->getBlock()).empty())
     return kShuffledReadCost;
   if (access.kind == Access::Kind::Uniform)
     return kUniformReadCost;
@@ -145,24 +149,26 @@ struct CostModel {
   double getCost(Operation &op, Variation &variation) const {
     if (isRead(&op))
       return readCost(&op, Access::get(&op, variation));
-    auto loop = dyn_cast<scf::ForOp>(op);
-    int64_t steps = loop ? getStaticTripCount(loop).value_or(kAssumedSize) : 1;
-    if (loop && loop.getNumResults() == 1 &&
-        variation.isUniform(loop.getResult(0)) && vectorizesItself(loop)) {
-      Variation own(*loop.getBody(), loop.getInductionVar());
-      double vectors = static_cast<double>(steps) / getBusyLanes(steps, lanes);
-      CostModel plain{lanes, getDefaultReadCost};
-      return kHorizontalReductionCost +
-             kUnsharedPenalty * vectors * plain.getCost(*loop.getBody(), own);
-    }
+    auto steps = static_cast<double>(estimateSteps(&op));
     double cost = kArithmeticCost * static_cast<double>(getArithmeticCost(&op));
+    if (isLoop(&op) && op.getNumResults() == 1 &&
+        variation.isUniform(op.getResult(0)) && vectorizesItself(&op)) {
+      Block &body = op.getRegion(0).front();
+      LoopAxis last = getLoopAxes(&op).back();
+      Variation own(body, last.index);
+      CostModel plain{lanes, getDefaultReadCost};
+      return steps / static_cast<double>(last.estimateSize()) *
+                 kHorizontalReductionCost +
+             steps / getBusyLanes(last.estimateSize(), lanes) *
+                 kUnsharedPenalty * (cost + plain.getCost(body, own));
+    }
     if (auto branch = dyn_cast<scf::IfOp>(op);
         branch && !variation.isUniform(branch.getCondition()))
       cost += kLaneMaskCost;
     for (Region &region : op.getRegions())
       for (Block &block : region)
-        cost += static_cast<double>(steps) * getCost(block, variation);
-    return cost;
+        cost += isRareArm(region) ? 0 : getCost(block, variation);
+    return steps * cost;
   }
 
   double getCost(Block &block, Variation &variation) const {
@@ -191,9 +197,7 @@ double dyn::estimateCost(Block &body, Value index, int64_t size,
   CostModel model{lanes, readCost};
   double cost = 1 / busyLanes;
   for (Operation &op : body) {
-    bool isPerRow = llvm::none_of(op.getResults(), [&](Value result) {
-      return variation.dependsOnIndex(result);
-    });
+    bool isPerRow = !variation.dependsOnIndex(&op);
     cost += model.getCost(op, variation) / (isPerRow ? rowLength : busyLanes);
   }
   return cost;

@@ -16,9 +16,15 @@
 
 namespace mlir::dyn {
 
-/// Returns true if all ops of `body` have vector forms, and its loops run
-/// equally long in all lanes.
-bool canVectorize(Block &body, Variation &lanes);
+/// Returns a loop in `body` that does not run equally long all over a tile.
+Operation *findUnevenLoop(Block &body, Variation &tile);
+
+/// Returns such a loop, or an op that has no vector form.
+Operation *findScalarOp(Block &body, Variation &lanes);
+
+inline bool canVectorize(Block &body, Variation &lanes) {
+  return !findScalarOp(body, lanes);
+}
 
 /// Returns the kind of a loop that folds one term per step into one
 /// accumulator, in an order that is free.
@@ -27,19 +33,20 @@ std::optional<vector::CombiningKind> matchReduction(scf::ForOp loop);
 /// The accumulators that hide the latency of a loop that vectorises itself.
 constexpr int64_t kReductionVectors = 4;
 
-/// Returns true if a loop is best run with its own index across the lanes.
-bool vectorizesItself(scf::ForOp loop);
+/// Returns true if a loop is best run with its last index across the lanes.
+bool vectorizesItself(Operation *loop);
 
-/// Returns the widest type that the loops of `body` carry, in bits.
-unsigned getAccumulatorBits(Block &body);
+/// Returns true if `body` has a contraction of which one factor is the same
+/// across `columns` columns of `index`, and the other is not. A tile then
+/// multiplies a scalar per row with a vector per column.
+bool isOuterProduct(Block &body, Value index, int64_t columns);
 
-/// Returns the size of the groups along `index` within which loops read the
-/// same input, as in a grouped convolution, or 0. A tile should not straddle
-/// two.
-int64_t getGroupSize(Block &body, Value index);
-
-/// Returns the most lanes that a vector along `index` should have.
+/// Returns the most lanes that a vector along `index` should have. One should
+/// not straddle two groups of a convolution.
 int64_t getUsableLanes(Block &body, Value index, const Target &target);
+
+/// What a read of a panel costs, in vector loads.
+constexpr double kPackedReadCost = 0.75;
 
 /// Says what a read costs as a vector load.
 using ReadCost = function_ref<double(Operation *, Access)>;

@@ -10,9 +10,10 @@
 
 #include "BlockSums.h"
 
-#include "Analysis/Kernel.h"
+#include "Analysis/Loops.h"
 #include "IndexBuilder.h"
 #include "Schedule/VectorCost.h"
+#include "TileEmitter.h"
 #include "VectorBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

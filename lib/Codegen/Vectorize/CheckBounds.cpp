@@ -76,6 +76,8 @@ static void checkAccess(Operation *access, Value length) {
       .Case([&](vector::GatherOp op) {
         check(op.getOffsets().front(), op.getIndices(), op.getMask());
       })
+      .Case<memref::AtomicRMWOp>([&](auto op) { checkRun(op, 1, Value()); })
+      .Case([](memref::PrefetchOp) {})
       .DefaultUnreachable("a kernel accesses memory in no other way");
 }
 
@@ -98,7 +100,11 @@ static void checkKernel(func::FuncOp kernel) {
 namespace {
 struct CheckBoundsPass final : dyn::impl::CheckBoundsPassBase<CheckBoundsPass> {
   void runOnOperation() override {
-    getOperation().walk(passLengths);
+    // Finding a size may move ops, which a walk would then visit again.
+    SmallVector<dynrt::LaunchOp> launches;
+    getOperation().walk(
+        [&](dynrt::LaunchOp launch) { launches.push_back(launch); });
+    llvm::for_each(launches, passLengths);
     for (auto function : getOperation().getOps<func::FuncOp>())
       if (function->hasAttr(dynrt::kKernelAttrName))
         checkKernel(function);

@@ -7,10 +7,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DerivedFunctions.h"
 #include "DynTensor/Codegen/Passes.h"
+#include "Schedule/TargetAttr.h"
 #include "VectorBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -29,9 +33,6 @@ using namespace mlir;
 using namespace mlir::dyn;
 using arith::CmpFPredicate;
 
-/// Marks an op that stays a call of the C library.
-static constexpr llvm::StringLiteral kExactAttrName = "dynrt.exact";
-
 namespace {
 /// Builds arithmetic on f32 scalars or vectors.
 class Approximation {
@@ -49,6 +50,26 @@ public:
                                     constant(kExpRounder)));
     return choose(isTiny, multiply(raised, constant(std::exp2(-kBinades))),
                   raised);
+  }
+
+  /// Like `exp`, by AVX-512's instruction that scales by any power of two.
+  Value scaleExp() {
+    constexpr int32_t kCurrentRounding = 4;
+    Value argument = clamp(x, -104.5F, 89.2F);
+    Value rounder = constant(0x1.8p23F);
+    Value power = arith::SubFOp::create(
+        builder,
+        multiplyAdd(argument, constant(llvm::numbers::log2ef), rounder),
+        rounder);
+    SmallVector<Value> operands = {
+        expOfRest(argument, power, /*factor=*/1), power, x,
+        arith::ConstantIntOp::create(builder, -1, 16),
+        arith::ConstantIntOp::create(builder, kCurrentRounding, 32)};
+    return LLVM::CallIntrinsicOp::create(
+               builder, x.getType(),
+               builder.getStringAttr("llvm.x86.avx512.mask.scalef.ps.512"),
+               operands)
+        .getResult(0);
   }
 
   /// Like `exp`, but results below 2e-38 become 0.
@@ -144,11 +165,20 @@ private:
     Value rounded =
         multiplyAdd(argument, constant(llvm::numbers::log2ef), rounder);
     Value power = arith::SubFOp::create(builder, rounded, rounder);
+    return multiply(expOfRest(argument, power, /*factor=*/2),
+                    shiftBits(rounded, 23));
+  }
+
+  /// Returns `factor * exp(argument) / 2^power`, for the nearest power.
+  Value expOfRest(Value argument, Value power, float factor) {
     Value rest = multiplyAdd(power, constant(-0.693359375F), argument);
     rest = multiplyAdd(power, constant(2.12194440e-4F), rest);
-    Value twice = polynomial(rest, {0.0165805686F, 0.0837962032F, 0.333352744F,
-                                    0.999982954F, 1.99999940F, 2});
-    return multiply(twice, shiftBits(rounded, 23));
+    SmallVector<float> coefficients = {0.0165805686F, 0.0837962032F,
+                                       0.333352744F,  0.999982954F,
+                                       1.99999940F,   2};
+    for (float &coefficient : coefficients)
+      coefficient *= factor / 2;
+    return polynomial(rest, coefficients);
   }
 
   /// The relative error is below 3e-7. Huge arguments go to the C library.
@@ -277,8 +307,7 @@ private:
 
 template <typename OpT, Value (Approximation::*Build)()>
 static LogicalResult approximate(OpT op, PatternRewriter &rewriter) {
-  if (!getElementTypeOrSelf(op.getType()).isF32() ||
-      isa<TensorType>(op.getType()) || op->hasAttr(kExactAttrName))
+  if (!wantsApproximation(op))
     return rewriter.notifyMatchFailure(op, "no f32 approximation is wanted");
   rewriter.replaceOp(op, (Approximation(rewriter, op.getOperand()).*Build)());
   return success();
@@ -286,6 +315,9 @@ static LogicalResult approximate(OpT op, PatternRewriter &rewriter) {
 
 /// In `1 + exp(x)`, as in a sigmoid, a subnormal power is lost anyway.
 static LogicalResult approximateExp(math::ExpOp op, PatternRewriter &rewriter) {
+  if (op.getType() == VectorType::get(16, rewriter.getF32Type()) &&
+      getTarget(op, /*features=*/"").value_or(Target()).vectorBits == 512)
+    return approximate<math::ExpOp, &Approximation::scaleExp>(op, rewriter);
   bool isAbsorbed = llvm::all_of(op->getUsers(), [](Operation *user) {
     return isa<arith::AddFOp>(user) &&
            matchPattern(user->getOperand(1), m_OneFloat());
@@ -343,6 +375,13 @@ static LogicalResult expandExtremeOfLanes(vector::ReductionOp op,
   return success();
 }
 
+static bool callsLibrary(Operation *op) {
+  return isa<math::AcosOp, math::AcoshOp, math::AsinOp, math::AsinhOp,
+             math::AtanOp, math::AtanhOp, math::CosOp, math::CoshOp,
+             math::ErfOp, math::ExpOp, math::LogOp, math::Log1pOp, math::PowFOp,
+             math::SinOp, math::SinhOp, math::TanOp, math::TanhOp>(op);
+}
+
 namespace {
 struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
   LogicalResult initialize(MLIRContext *context) override {
@@ -356,6 +395,7 @@ struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
     set.add(expandExtreme<arith::MaximumFOp, CmpFPredicate::OLT>);
     set.add(expandExtreme<arith::MinimumFOp, CmpFPredicate::OGT>);
     set.add(expandExtremeOfLanes);
+    populateDerivedFunctionPatterns(set);
     populateMathPolynomialApproximationPatterns(set, [](StringRef name) {
       return name == math::Log1pOp::getOperationName() ||
              name == math::TanhOp::getOperationName();
@@ -367,7 +407,15 @@ struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
 
   void runOnOperation() override {
     if (failed(applyPatternsGreedily(getOperation(), patterns)))
-      signalPassFailure();
+      return signalPassFailure();
+    getOperation().walk([](Operation *op) {
+      if (callsLibrary(op) && isa<VectorType>(op->getResult(0).getType()) &&
+          !op->hasAttr(kExactAttrName))
+        emitRemark(op->getLoc(),
+                   "the C library is called for each element, since ")
+            << op->getName() << " of " << getElementTypeOrSelf(op->getResult(0))
+            << " has no polynomial";
+    });
   }
 
   FrozenRewritePatternSet patterns;

@@ -8,9 +8,10 @@
 
 #include "SkipPadding.h"
 
-#include "Analysis/Kernel.h"
+#include "Analysis/Loops.h"
 #include "Analysis/Variation.h"
 #include "Schedule/VectorCost.h"
+#include "TileEmitter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
@@ -79,33 +80,49 @@ static void dropTest(arith::CmpIOp test) {
   rewriter.eraseOp(test);
 }
 
+/// Returns the stride, if `position` is a multiple of the index of `loop` plus
+/// some `offsets` from outside it, and otherwise 0.
+static int64_t splitPosition(Value position, scf::ForOp loop,
+                             SmallVectorImpl<Value> &offsets) {
+  if (auto product = position.getDefiningOp<arith::MulIOp>();
+      product && product.getLhs() == loop.getInductionVar())
+    return std::max<int64_t>(getConstantIntValue(product.getRhs()).value_or(0),
+                             0);
+  auto sum = position.getDefiningOp<arith::AddIOp>();
+  if (!sum)
+    return position == loop.getInductionVar();
+  unsigned side = loop.isDefinedOutsideOfLoop(sum.getLhs()) ? 0 : 1;
+  offsets.push_back(sum->getOperand(side));
+  return splitPosition(sum->getOperand(1 - side), loop, offsets);
+}
+
 static void skipPadding(scf::ForOp loop,
                         function_ref<bool(Value)> isSameInTile) {
-  Value step = loop.getInductionVar();
   Value zero = loop.getLowerBound();
+  auto isFixed = [&](Value value) {
+    return loop.isDefinedOutsideOfLoop(value) && isSameInTile(value);
+  };
   for (auto test : llvm::to_vector(loop.getOps<arith::CmpIOp>())) {
-    Value start = test.getLhs() == step ? zero : Value();
-    if (auto position = test.getLhs().getDefiningOp<arith::AddIOp>();
-        position && llvm::is_contained(position->getOperands(), step))
-      start = position->getOperand(position.getLhs() == step ? 1 : 0);
-    if (test.getPredicate() != arith::CmpIPredicate::ult || !start)
-      continue;
+    SmallVector<Value> offsets;
     Value size = test.getRhs();
-    if (!llvm::all_of(ValueRange{start, size},
-                      [&](Value value) {
-                        return loop.isDefinedOutsideOfLoop(value) &&
-                               isSameInTile(value);
-                      }) ||
+    int64_t stride = splitPosition(test.getLhs(), loop, offsets);
+    if (test.getPredicate() != arith::CmpIPredicate::ult || stride == 0 ||
+        !isFixed(size) || !llvm::all_of(offsets, isFixed) ||
         !guardsWholeStep(test, loop))
       continue;
-
     ImplicitLocOpBuilder builder(loop.getLoc(), loop);
-    Value first = arith::SubIOp::create(builder, zero, start);
-    loop.setLowerBound(
-        arith::MaxSIOp::create(builder, loop.getLowerBound(), first));
-    loop.setUpperBound(
-        arith::MinSIOp::create(builder, loop.getUpperBound(),
-                               arith::AddIOp::create(builder, first, size)));
+    Value first = zero;
+    for (Value offset : offsets)
+      first = arith::SubIOp::create(builder, first, offset);
+    auto countSteps = [&](Value distance) {
+      return builder.createOrFold<arith::CeilDivSIOp>(
+          distance, arith::ConstantIndexOp::create(builder, stride));
+    };
+    loop.setLowerBound(arith::MaxSIOp::create(builder, loop.getLowerBound(),
+                                              countSteps(first)));
+    loop.setUpperBound(arith::MinSIOp::create(
+        builder, loop.getUpperBound(),
+        countSteps(arith::AddIOp::create(builder, first, size))));
     dropTest(test);
   }
 }

@@ -6,7 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Kernel.h"
+#include "Analysis/Loops.h"
+#include "Analysis/Work.h"
 #include "Schedule/VectorCost.h"
 #include "TileEmitter.h"
 #include "VectorBuilder.h"
@@ -49,8 +50,7 @@ bool TileEmitter::isSafeUnderMask(Block &arm) {
     if (auto load = dyn_cast<memref::LoadOp>(op)) {
       Value index = load.getIndices().front();
       return !columns.isUniform(index) &&
-             (columns.getStride(index) || !columns.isSequential(index)) &&
-             !load->hasAttr(kPaddedAttrName);
+             (columns.getStride(index) || !columns.isSequential(index));
     }
     return op.getNumRegions() == 0 && isPure(&op);
   };

@@ -17,6 +17,12 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
+bool dyn::allowsContraction(Operation *op) {
+  return bitEnumContainsAll(
+      cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr().getValue(),
+      arith::FastMathFlags::contract);
+}
+
 TileEmitter::TileEmitter(ImplicitLocOpBuilder &builder, const Target &target,
                          Block &body, OuterValues getOuter, Value columnIndex,
                          TileWidth width, bool isAligned, Value rowIndex)
@@ -130,8 +136,8 @@ Value TileEmitter::emit(Value value, Form form, Place place, Scope &scope) {
   }
   if (form == Form::FirstLane)
     return emitScalar(cast<OpResult>(value), place);
-  if (auto load = dyn_cast<memref::LoadOp>(op))
-    return emitLoad(load, place, scope);
+  if (isRead(op))
+    return emitLoad(op, place, scope);
   return emitVectorOp(op, place, scope);
 }
 
@@ -248,14 +254,28 @@ Value TileEmitter::emitTransposedLoad(memref::LoadOp load, Place place) {
   return vectors[place.row];
 }
 
-Value TileEmitter::emitLoad(memref::LoadOp load, Place place, Scope &scope) {
-  if (&scope == &tileScope && height == kTransposedRows &&
-      width.lanes >= kTransposedRows && isTransposedLoad(load, rows, columns))
-    return emitTransposedLoad(load, place);
-  Value buffer = getFirstLane(load.getMemRef(), place);
-  Value index = load.getIndices().front();
+/// Asks once for each cache line of a panel.
+void TileEmitter::emitPrefetch(Value buffer, Value first, Place place) {
+  constexpr int64_t kLineBytes = 64;
+  int64_t bytes = getElementTypeOrSelf(buffer).getIntOrFloatBitWidth() / 8;
+  int64_t column = place.vector * width.lanes;
+  if (column * bytes % kLineBytes == 0)
+    memref::PrefetchOp::create(
+        builder, buffer,
+        addIndices(builder, first,
+                   buildIndex(builder, column + prefetchBytes / bytes)),
+        /*isWrite=*/false, /*localityHint=*/3, /*isDataCache=*/true);
+}
+
+Value TileEmitter::emitLoad(Operation *load, Place place, Scope &scope) {
+  if (auto plain = dyn_cast<memref::LoadOp>(load);
+      plain && &scope == &tileScope && height == kTransposedRows &&
+      width.lanes >= kTransposedRows && isTransposedRead(load, rows, columns))
+    return emitTransposedLoad(plain, place);
+  Value buffer = getFirstLane(load->getOperand(0), place);
+  Value index = load->getOperand(1);
   std::optional<int64_t> stride = columns.getStride(index);
-  bool isPadded = load->hasAttr(kPaddedAttrName) && stride == 1;
+  bool isPadded = isa<kernel::ReadPanelOp>(load) && stride == 1;
   Value mask = isPadded ? Value() : getMask(scope, place);
   if (!stride && !columns.isSequential(index))
     return buildGather(builder, buffer, buildIndex(builder, 0),
@@ -267,6 +287,8 @@ Value TileEmitter::emitLoad(memref::LoadOp load, Place place, Scope &scope) {
         builder, first, buildIndex(builder, step * place.vector * width.lanes));
     return buildStridedLoad(builder, buffer, offset, step, width.lanes, mask);
   };
+  if (isPadded && prefetchBytes > 0)
+    emitPrefetch(buffer, first, place);
   if (stride)
     return loadWithStride(*stride);
 
@@ -276,7 +298,8 @@ Value TileEmitter::emitLoad(memref::LoadOp load, Place place, Scope &scope) {
                                          get(index, Form::Stride, place),
                                          buildIndex(builder, 0));
   return buildIf(
-             builder, advances, VectorType::get(width.lanes, load.getType()),
+             builder, advances,
+             VectorType::get(width.lanes, load->getResult(0).getType()),
              [&] { return SmallVector<Value>{loadWithStride(1)}; },
              [&] {
                return SmallVector<Value>{buildSplat(

@@ -10,13 +10,25 @@
 #define DYNTENSOR_LIB_CODEGEN_VECTORIZE_TILEEMITTER_H
 
 #include "Analysis/Variation.h"
-#include "Schedule/Schedule.h"
+#include "DynTensor/Codegen/Target.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <map>
 
 namespace mlir::dyn {
+
+/// The part of a row that is held in registers at once.
+struct TileWidth {
+  int64_t lanes = 1;
+  int64_t vectors = 1;
+
+  int64_t getColumns() const { return lanes * vectors; }
+};
+
+/// Returns true for a float op that may be fused into a multiply-add.
+bool allowsContraction(Operation *op);
 
 /// Emits a value of the formula when it is first asked for, and once for all
 /// the places in the tile that share it. So in a matrix product, one operand is
@@ -58,6 +70,8 @@ public:
   void bind(Value argument, Place place, Value vector);
   void emitStores(memref::StoreOp store);
 
+  void setPrefetchDistance(int64_t bytes) { prefetchBytes = bytes; }
+
 private:
   enum class Form : uint8_t { FirstLane, Stride, Vector };
   using Key = std::tuple<void *, Form, int64_t, int64_t>;
@@ -94,7 +108,8 @@ private:
   Value emitStride(Value value, Place place);
   Value emitLinearVector(Value value, Place place);
   Value emitVectorOp(Operation *op, Place place, Scope &scope);
-  Value emitLoad(memref::LoadOp load, Place place, Scope &scope);
+  void emitPrefetch(Value buffer, Value first, Place place);
+  Value emitLoad(Operation *load, Place place, Scope &scope);
   Value emitTransposedLoad(memref::LoadOp load, Place place);
   void emitBranch(scf::IfOp branch, Place place, Scope &scope);
   void emitLoop(scf::ForOp loop, Place place, Scope &scope);
@@ -109,6 +124,7 @@ private:
   Value rowIndex;
   TileWidth width;
   int64_t height = 1;
+  int64_t prefetchBytes = 0;
   Variation columns;
   Variation rows;
 

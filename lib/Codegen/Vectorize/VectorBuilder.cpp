@@ -72,6 +72,13 @@ Value dyn::buildZeros(ImplicitLocOpBuilder &builder, Type type) {
   return arith::ConstantOp::create(builder, builder.getZeroAttr(type));
 }
 
+Value dyn::buildSignCast(ImplicitLocOpBuilder &builder, Value value,
+                         Type type) {
+  if (value.getType() == type)
+    return value;
+  return UnrealizedConversionCastOp::create(builder, type, value).getResult(0);
+}
+
 Value dyn::buildSequence(ImplicitLocOpBuilder &builder, Type type,
                          int64_t lanes, int64_t stride) {
   auto elements =

@@ -26,6 +26,9 @@ Value multiplyIndices(ImplicitLocOpBuilder &builder, Value lhs, Value rhs);
 
 Value buildSplat(ImplicitLocOpBuilder &builder, Value scalar, int64_t lanes);
 Value buildZeros(ImplicitLocOpBuilder &builder, Type type);
+/// Gives an integer another signedness, or none.
+Value buildSignCast(ImplicitLocOpBuilder &builder, Value value, Type type);
+
 /// Returns `[0, stride, 2 * stride, ...]`.
 Value buildSequence(ImplicitLocOpBuilder &builder, Type type, int64_t lanes,
                     int64_t stride);

@@ -6,17 +6,21 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Loops.h"
 #include "BlockSums.h"
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "IndexBuilder.h"
+#include "LowerKernelOps.h"
+#include "Schedule/Schedule.h"
+#include "Schedule/TargetAttr.h"
 #include "SkipPadding.h"
 #include "TileEmitter.h"
 #include "VectorBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::dyn {
@@ -29,6 +33,9 @@ using namespace mlir::dyn;
 
 /// With this many tasks per part, their uneven number no longer matters.
 static constexpr int64_t kTasksPerPart = 4;
+
+/// More parts than this are many for each thread, which even out.
+static constexpr int64_t kFewParts = 8;
 
 namespace {
 /// Builds, for a share of the tasks:
@@ -43,29 +50,46 @@ class LoopNestBuilder {
 public:
   LoopNestBuilder(scf::ParallelOp loop, const Target &target)
       : builder(loop.getLoc(), loop), target(target), loop(loop),
-        schedule(Schedule::choose(loop, target)) {}
+        schedule(loop->getAttrOfType<ScheduleAttr>(ScheduleAttr::kName)),
+        width{schedule.getLanes(), schedule.getVectors()},
+        rowAxis(schedule.getRowAxis()),
+        heights(schedule.getHeights().asArrayRef()) {
+    if (width.lanes > 1)
+      columnAxis = loop.getNumLoops() - 1;
+    // Even heights leave no short tile at the end.
+    if (int64_t rows = getConstantIntValue(getSize(rowAxis)).value_or(0);
+        rows > 0 && hasLoops(*loop.getBody())) {
+      int64_t height = llvm::divideCeilSigned(
+          rows, llvm::divideCeilSigned(rows, heights.front()));
+      heights = {height};
+      if (rows % height != 0)
+        heights.push_back(rows % height);
+    }
+  }
 
   void build(Value part, Value parts) {
-    skipPadding(*loop.getBody(),
-                {getIndex(schedule.rowAxis), getIndex(schedule.columnAxis)});
-    Variation lanes(*loop.getBody(), getIndex(schedule.columnAxis),
-                    schedule.width.getColumns());
+    skipPadding(*loop.getBody(), {getIndex(rowAxis), getIndex(columnAxis)});
+    Variation lanes(*loop.getBody(), getIndex(columnAxis), width.getColumns());
+    masksAllTiles =
+        llvm::any_of(getLoops(*loop.getBody()), [&](Operation *nested) {
+          return lanes.dependsOnIndex(nested);
+        });
     blockSums(*loop.getBody(), lanes, target);
-    Value rows = getSize(schedule.rowAxis);
-    Value columns = getSize(schedule.columnAxis);
+    Value rows = getSize(rowAxis);
+    Value columns = getSize(columnAxis);
     Value columnBlocks =
-        schedule.columnsPerTask
-            ? math.ceilDivide(columns, math.constant(schedule.columnsPerTask))
+        schedule.getTaskColumns()
+            ? math.ceilDivide(columns, math.constant(schedule.getTaskColumns()))
             : math.constant(1);
     SmallVector<unsigned> outerAxes;
     Value otherTasks = columnBlocks;
     for (unsigned axis : llvm::seq(loop.getNumLoops())) {
-      if (axis == schedule.rowAxis || axis == schedule.columnAxis)
+      if (axis == rowAxis || axis == columnAxis)
         continue;
       outerAxes.push_back(axis);
       otherTasks = math.multiply(otherTasks, getSize(axis));
     }
-    Value height = math.constant(schedule.heights.front());
+    Value height = math.constant(heights.front());
     Value tileRows = math.ceilDivide(rows, height);
     Value rowBlocks = countRowBlocks(tileRows, otherTasks, parts);
 
@@ -74,12 +98,13 @@ public:
     math.repeat(firstTask, endTask, math.constant(1), [&](Value task) {
       auto takeDigit = [&](Value base) { return math.takeDigit(task, base); };
       firstColumn = math.multiply(takeDigit(columnBlocks),
-                                  math.constant(schedule.columnsPerTask));
+                                  math.constant(schedule.getTaskColumns()));
       endColumn =
-          schedule.columnsPerTask
-              ? math.minimum(addIndices(builder, firstColumn,
-                                        math.constant(schedule.columnsPerTask)),
-                             columns)
+          schedule.getTaskColumns()
+              ? math.minimum(
+                    addIndices(builder, firstColumn,
+                               math.constant(schedule.getTaskColumns())),
+                    columns)
               : columns;
       auto [firstTile, endTile] =
           math.getShare(tileRows, takeDigit(rowBlocks), rowBlocks);
@@ -111,21 +136,31 @@ private:
     if (isOneInteger(tileRows))
       return tileRows;
     Value blocks =
-        schedule.tileRowsPerTask
-            ? math.ceilDivide(tileRows, math.constant(schedule.tileRowsPerTask))
+        schedule.getTaskTiles()
+            ? math.ceilDivide(tileRows, math.constant(schedule.getTaskTiles()))
             : math.constant(1);
-    Value areFew = arith::CmpIOp::create(
-        builder, arith::CmpIPredicate::ult, math.multiply(otherTasks, blocks),
-        math.multiply(parts, math.constant(kTasksPerPart)));
-    return math.minimum(
-        arith::SelectOp::create(
-            builder, areFew,
-            math.multiply(math.ceilDivide(blocks, parts), parts), blocks),
-        tileRows);
+    Value enough = math.minimum(
+        math.multiply(parts, math.constant(kTasksPerPart)),
+        math.maximum(parts, math.constant(kFewParts * kTasksPerPart)));
+    // Each block of rows reads its weights anew.
+    if (schedule.getPrefetch())
+      enough = math.maximum(math.divide(parts, math.constant(kTasksPerPart)),
+                            math.minimum(enough, math.constant(kFewParts)));
+    Value areFew =
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::ult,
+                              math.multiply(otherTasks, blocks), enough);
+    Value unit =
+        math.minimum(parts, math.maximum(math.ceilDivide(parts, otherTasks),
+                                         math.constant(kFewParts)));
+    return math.minimum(arith::SelectOp::create(
+                            builder, areFew,
+                            math.multiply(math.ceilDivide(blocks, unit), unit),
+                            blocks),
+                        tileRows);
   }
 
   void buildRows(Value begin, Value end) {
-    for (int64_t height : schedule.heights) {
+    for (int64_t height : heights) {
       Value middle = roundDown(begin, end, height);
       math.repeat(begin, middle, math.constant(height),
                   [&](Value firstRow) { buildTiles(firstRow, height); });
@@ -139,22 +174,25 @@ private:
       return outerIndices.lookupOrDefault(value);
     };
     TileEmitter emitter(builder, target, *loop.getBody(), getOuter,
-                        getIndex(schedule.columnAxis), schedule.width,
-                        /*isAligned=*/true, getIndex(schedule.rowAxis));
+                        getIndex(columnAxis), width,
+                        /*isAligned=*/true, getIndex(rowAxis));
+    // The loop of a single row is so short that the CPU runs ahead by itself.
+    if (height > 1)
+      emitter.setPrefetchDistance(schedule.getPrefetch());
     emitter.startRows(firstRow, height);
-    Value columns = getSize(schedule.columnAxis);
+    Value columns = getSize(columnAxis);
     auto buildTile = [&](Value column, bool isMasked) {
       emitter.startTile(column, isMasked ? columns : Value());
       for (auto store : loop.getBody()->getOps<memref::StoreOp>())
         emitter.emitStores(store);
     };
 
-    int64_t step = schedule.width.getColumns();
+    int64_t step = width.getColumns();
     std::optional<int64_t> size = getConstantIntValue(columns);
     bool isRagged = step > 1 && (!size || *size % step != 0);
-    if (schedule.columnsPerTask == step)
+    if (schedule.getTaskColumns() == step)
       return buildTile(firstColumn, isRagged);
-    if (!isRagged || schedule.masksAllTiles)
+    if (!isRagged || masksAllTiles)
       return math.repeat(firstColumn, endColumn, math.constant(step),
                          [&](Value column) { buildTile(column, isRagged); });
     Value middle = roundDown(firstColumn, endColumn, step);
@@ -168,7 +206,14 @@ private:
   IndexBuilder math{builder};
   const Target &target;
   scf::ParallelOp loop;
-  Schedule schedule;
+  ScheduleAttr schedule;
+  TileWidth width;
+  std::optional<unsigned> rowAxis;
+  /// Absent if the kernel's elements are computed one at a time.
+  std::optional<unsigned> columnAxis;
+  SmallVector<int64_t> heights;
+  /// Whether every tile is masked, rather than one extra tile for the tail.
+  bool masksAllTiles = false;
   IRMapping outerIndices;
   Value firstColumn;
   Value endColumn;
@@ -178,15 +223,26 @@ struct VectorizeKernelsPass final
     : dyn::impl::VectorizeKernelsPassBase<VectorizeKernelsPass> {
   using Base::Base;
 
-  LogicalResult initialize(MLIRContext *) override {
-    target = Target::fromFeatures(features);
-    return success();
-  }
-
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     if (!function->hasAttr(dynrt::kKernelAttrName))
       return markAllAnalysesPreserved();
+    FailureOr<Target> target = getTarget(function, features);
+    if (failed(target))
+      return signalPassFailure();
+    WalkResult scheduled =
+        function.walk([&](scf::ParallelOp loop) -> WalkResult {
+          LoopSpace space = LoopSpace::get(loop);
+          if (auto given =
+                  loop->getAttrOfType<ScheduleAttr>(ScheduleAttr::kName))
+            return checkSchedule(loop, space, given);
+          loop->setAttr(ScheduleAttr::kName, chooseSchedule(space, *target));
+          return success();
+        });
+    if (scheduled.wasInterrupted())
+      return signalPassFailure();
+
+    expandContractions(function);
     // Casts of signedness meet and vanish. Canonicalization would also remove a
     // loop of one step, and with it the form of a kernel.
     (void)applyPatternsGreedily(function, FrozenRewritePatternSet());
@@ -196,11 +252,10 @@ struct VectorizeKernelsPass final
       if (ImplicitLocOpBuilder builder(loop.getLoc(), loop);
           loop->getParentOp() != function)
         share = {buildIndex(builder, 0), buildIndex(builder, 1)};
-      LoopNestBuilder(loop, target).build(share[0], share[1]);
+      LoopNestBuilder(loop, *target).build(share[0], share[1]);
       loop.erase();
     });
+    lowerReadsAndDots(function, *target);
   }
-
-  Target target;
 };
 } // namespace

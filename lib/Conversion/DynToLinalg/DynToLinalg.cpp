@@ -10,6 +10,7 @@
 #include "DynTensor/Analysis/Dimensions.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
+#include "DynTensor/Dialect/Kernel/KernelOps.h"
 #include "Lowering.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

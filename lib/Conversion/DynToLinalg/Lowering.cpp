@@ -11,7 +11,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -75,6 +74,12 @@ Value Lowering::buildView(Value source, Size offset, ArrayRef<Size> shape) {
   return view;
 }
 
+ElementBuilder Lowering::getElementBuilder(Block *body) {
+  ElementBuilder builder(getLoc(), *this, shapes, emitter);
+  builder.setInsertionPointToEnd(body);
+  return builder;
+}
+
 Value Lowering::buildEmpty(ArrayRef<Size> shape, Type elementType) {
   RankedTensorType type = getTensorType(shape, elementType);
   SmallVector<Value> sizes;
@@ -117,8 +122,7 @@ Value Lowering::buildGeneric(
   AffineMap identity = getMultiDimIdentityMap(loops.size());
 
   auto block = std::make_unique<Block>();
-  ElementBuilder builder(getLoc(), *this, shapes, emitter);
-  builder.setInsertionPointToEnd(block.get());
+  ElementBuilder builder = getElementBuilder(block.get());
   SmallVector<Value> indices;
   for (auto [loop, size] : llvm::enumerate(loops))
     indices.push_back(size.is(1) ? builder.getIndex(0)
@@ -208,6 +212,18 @@ Value dyn::buildIdentity(ElementBuilder &builder, Reduction kind, Type type) {
                                  builder, builder.getLoc());
 }
 
+Value dyn::buildCombination(ElementBuilder &builder, Reduction kind, Type type,
+                            Value accumulator, Value term) {
+  Value combined = arith::getReductionOp(getCombiner(kind, type), builder,
+                                         builder.getLoc(), accumulator, term);
+  if (auto op = combined.getDefiningOp<arith::ArithFastMathInterface>())
+    op->setAttr(op.getFastMathAttrName(),
+                arith::FastMathFlagsAttr::get(
+                    builder.getContext(), arith::FastMathFlags::reassoc |
+                                              arith::FastMathFlags::contract));
+  return combined;
+}
+
 arith::FastMathFlags Lowering::getProductFlags(Operation *op) const {
   using arith::FastMathFlags;
   return rounding.isMagnified(op->getResult(0))
@@ -222,34 +238,9 @@ Value dyn::buildProductTerm(ElementBuilder &builder, Value lhs, Value rhs,
   return arith::MulIOp::create(builder, lhs, rhs);
 }
 
-/// Returns the 16-bit constant that `tensor` is a cast of, or else `tensor`.
-static Value getStoredWeights(Value tensor) {
-  auto generic = tensor.getDefiningOp<linalg::GenericOp>();
-  if (!generic || generic.getNumDpsInputs() != 1 ||
-      generic.getNumReductionLoops() != 0)
-    return tensor;
-  Value source = generic.getInputs().front();
-  Block &body = *generic.getBody();
-  auto widening =
-      body.getTerminator()->getOperand(0).getDefiningOp<arith::ExtFOp>();
-  auto type = cast<RankedTensorType>(tensor.getType());
-  if (!widening || widening.getIn() != body.getArgument(0) ||
-      !type.getElementType().isF32() || !matchPattern(source, m_Constant()) ||
-      source.getType() != type.clone(widening.getIn().getType()) ||
-      getComputeType(widening.getIn().getType()) != type.getElementType())
-    return tensor;
-  SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
-  for (auto [size, from, to] :
-       llvm::zip_equal(type.getShape(), maps.front().getResults(),
-                       maps.back().getResults()))
-    if (size != 1 && from != to)
-      return tensor;
-  return source;
-}
-
 Value dyn::readForCompute(ElementBuilder &builder, Value tensor,
                           ValueRange indices) {
-  tensor = getStoredWeights(tensor);
+
   Type type = getElementTypeOrSelf(tensor);
   return builder.convert(builder.read(tensor, indices), type,
                          getComputeType(type));
@@ -275,15 +266,8 @@ Value Lowering::buildReduction(ArrayRef<Size> shape, ArrayRef<Size> window,
   return buildGeneric(
       init, loops,
       [&](ElementBuilder &builder, ValueRange indices, Value accumulator) {
-        Value combined = arith::getReductionOp(getCombiner(kind, elementType),
-                                               builder, getLoc(), accumulator,
-                                               term(builder, indices));
-        if (auto op = combined.getDefiningOp<arith::ArithFastMathInterface>())
-          op->setAttr(op.getFastMathAttrName(),
-                      arith::FastMathFlagsAttr::get(
-                          getContext(), arith::FastMathFlags::reassoc |
-                                            arith::FastMathFlags::contract));
-        return combined;
+        return buildCombination(builder, kind, elementType, accumulator,
+                                term(builder, indices));
       });
 }
 

@@ -52,6 +52,9 @@ public:
   void check(const Requirement &requirement);
   void check(const ElementRequirement &requirement);
 
+  /// Returns a builder for scalars at the end of `body`, whose sizes go here.
+  ElementBuilder getElementBuilder(Block *body);
+
   /// Builds a tensor from a formula for its elements.
   Value buildParallel(ArrayRef<Size> shape, Type elementType, Formula formula);
   /// Builds a tensor whose elements each combine a term per position in
@@ -75,12 +78,15 @@ private:
 
 /// Returns the scalar that leaves a reduction of `type` unchanged.
 Value buildIdentity(ElementBuilder &builder, Reduction kind, Type type);
+/// Returns a step of a reduction of `type`, in an order that is free.
+Value buildCombination(ElementBuilder &builder, Reduction kind, Type type,
+                       Value accumulator, Value term);
+
 /// Returns `lhs * rhs`, in a form that may be fused with an addition.
 Value buildProductTerm(
     ElementBuilder &builder, Value lhs, Value rhs,
     arith::FastMathFlags flags = arith::FastMathFlags::contract);
-/// Returns an element in the type that arithmetic on it is done in. Weights are
-/// read from their 16-bit form, if they have one.
+/// Returns an element in the type that arithmetic on it is done in.
 Value readForCompute(ElementBuilder &builder, Value tensor, ValueRange indices);
 /// Returns the row-major position of `indices` in a tensor of `shape`.
 Value linearize(ElementBuilder &builder, ValueRange indices,

@@ -1,15 +1,16 @@
 //===- TransposedConv.cpp -------------------------------------------------===//
 //
-// Lowers transposed convolution. The positions of the result that are a stride
-// apart form a phase, and use the same taps. So each phase is an ordinary
-// convolution, with no zeros between the input's elements, and the result
-// interleaves them.
+// Lowers a transposed convolution to an ordinary one, and a formula that puts
+// its features in their places. If all phases of the result have equally many
+// taps, each phase is more features. Otherwise each tap is, and the formula
+// sums them, since a weight of 0 for a missing tap would turn infinities into
+// NaN.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Lowering.h"
+#include "Products.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -24,7 +25,7 @@ struct PhasedAxis {
         tapSpacing(axis.dilation / inputStep),
         span((axis.taps - 1) * tapSpacing + 1), steps(ceilDiv(span, stride)),
         inputSize(axis.inputSize) {
-    Size skipped = floorDiv(axis.padBefore, stride);
+    skipped = floorDiv(axis.padBefore, stride);
     offset = axis.padBefore - skipped * stride;
     length = ceilDiv(axis.resultSize + offset, stride);
     Size reach = (steps - 1) * inputStep;
@@ -32,7 +33,17 @@ struct PhasedAxis {
     paddedSize = length + reach;
   }
 
-  bool hasEqualPhases() const { return eq(steps * stride, span).isTrue(); }
+  /// Returns the element and the phase of a position in the result.
+  std::pair<Value, Value> locate(ElementBuilder &builder, Value index) const {
+    Value shifted = builder.make<arith::AddIOp>(index, builder.emit(offset));
+    Value phases = builder.getIndex(stride);
+    Value element = builder.make<arith::DivUIOp>(shifted, phases);
+    return {element, builder.make<arith::RemUIOp>(shifted, phases)};
+  }
+
+  bool hasEqualPhases() const {
+    return tapSpacing == 1 && eq(steps * stride, span).isTrue();
+  }
 
   bool needsPadding() const {
     return !padBefore.is(0) || !le(paddedSize, inputSize).isTrue();
@@ -46,6 +57,8 @@ struct PhasedAxis {
   Size span;
   Size steps;
   Size inputSize;
+  /// The whole elements of each phase that the result starts after.
+  Size skipped;
   Size offset;
   Size length;
   /// Negative where the result is cropped by more than the window reaches.
@@ -84,165 +97,165 @@ static Value padInput(Lowering &lowering, Value input,
       });
 }
 
-/// `indices` are the batch, the feature, an element and a phase per axis, a
-/// step per axis, and the channel in the group.
-static Value buildTerm(ElementBuilder &builder, ConvTransposeOp op,
-                       Value padded, ArrayRef<PhasedAxis> axes,
-                       ValueRange indices) {
-  ShapeContext &shapes = builder.getShapes();
-  Value feature = indices[1];
-  Value channel = indices.back();
-  if (auto groups = static_cast<int64_t>(op.getGroups()); groups > 1) {
-    Value features = builder.emit(shapes.getDim(op.getFilter(), 1));
-    Value channels =
-        builder.emit(floorDiv(shapes.getDim(op.getFilter(), 0), groups));
-    Value group = builder.make<arith::DivUIOp>(feature, features);
-    channel = builder.make<arith::AddIOp>(
-        builder.make<arith::MulIOp>(group, channels), channel);
-    feature = builder.make<arith::RemUIOp>(feature, features);
-  }
-
-  SmallVector<Value> source = {indices[0], channel};
-  SmallVector<Value> weight = {channel, feature};
-  Value hasTap = builder.getScalar(builder.getI1Type(), 1);
-  for (auto [position, axis] : llvm::enumerate(axes)) {
-    Value element = indices[2 + 2 * position];
-    Value phase = indices[3 + 2 * position];
-    Value step = indices[2 + 2 * axes.size() + position];
-    source.push_back(builder.make<arith::AddIOp>(
-        element, builder.scaleIndex(step, shapes.getConstant(-axis.inputStep),
-                                    (axis.steps - 1) * axis.inputStep)));
-    Value place = builder.make<arith::AddIOp>(
-        builder.make<arith::MulIOp>(step, builder.getIndex(axis.stride)),
-        phase);
-    if (!axis.hasEqualPhases()) {
-      // As a bound on the step, this can narrow the loop.
-      Value steps = builder.make<arith::DivUIOp>(
-          builder.make<arith::SubIOp>(
-              builder.emit(axis.span + (axis.stride - 1)), phase),
-          builder.getIndex(axis.stride));
-      hasTap = builder.make<arith::AndIOp>(
-          builder.make<arith::CmpIOp>(arith::CmpIPredicate::ult, step, steps),
-          hasTap);
-    }
-    if (axis.tapSpacing > 1) {
-      Value spacing = builder.getIndex(axis.tapSpacing);
-      Value gap = builder.make<arith::RemUIOp>(place, spacing);
-      hasTap = builder.make<arith::AndIOp>(
-          isBelow(builder, gap, shapes.getConstant(1)), hasTap);
-      place = builder.make<arith::DivUIOp>(place, spacing);
-    }
-    weight.push_back(place);
-  }
-  // A weight of 0 in the place of a missing tap would turn infinities into NaN.
-  return builder.branch(
-      hasTap,
-      [&] {
-        Value element = readForCompute(builder, padded, source);
-        return buildProductTerm(
-            builder, element, readForCompute(builder, op.getFilter(), weight));
-      },
-      [&] {
-        return builder.getScalar(
-            getSignlessType(getComputeType(op.getType().getElementType())), 0);
-      });
-}
-
 namespace {
-/// How the phases are stored: as `batch x features x (element x phase)...`, or,
-/// if all have the same taps, as more features of one convolution.
-class PhaseLayout {
+
+class TransposedConvLowering {
 public:
-  PhaseLayout(ConvTransposeOp op, ArrayRef<PhasedAxis> axes, Size features)
-      : axes(axes), features(features) {
-    isMerged = op.getGroups() == 1 && features.getConstant() > 0 &&
-               llvm::all_of(axes, [](const PhasedAxis &axis) {
-                 return axis.hasEqualPhases() && axis.tapSpacing == 1;
-               });
+  TransposedConvLowering(Lowering &lowering, ConvTransposeOp op,
+                         ArrayRef<Size> shape)
+      : lowering(lowering), shapes(lowering.getShapes()), op(op), shape(shape),
+        groups(static_cast<int64_t>(op.getGroups())),
+        features(shapes.getDim(op.getFilter(), 1)),
+        channels(floorDiv(shapes.getDim(op.getFilter(), 0), groups)),
+        type(getComputeType(op.getType().getElementType())) {
+    for (const WindowAxis &axis : op.getWindowAxes(shapes))
+      axes.emplace_back(axis);
+    mergesTaps = llvm::all_of(axes, std::mem_fn(&PhasedAxis::hasEqualPhases));
+    for (auto [position, axis] : llvm::enumerate(axes))
+      copies.push_back(mergesTaps
+                           ? shapes.getConstant(axis.stride)
+                           : shapes.getDim(op.getFilter(),
+                                           2 + static_cast<int64_t>(position)));
   }
 
-  Shape getShape(ShapeContext &shapes, Size batch) const {
-    Shape shape = {batch, features};
+  Value build() {
+    Convolution convolution;
+    convolution.input =
+        mergesTaps ? padInput(lowering, op.getInput(), axes) : op.getInput();
+    convolution.filter = buildFilter();
     for (const PhasedAxis &axis : axes) {
-      shape.push_back(axis.length);
-      if (isMerged)
-        shape[1] = shape[1] * axis.stride;
-      else
-        shape.push_back(shapes.getConstant(axis.stride));
+      convolution.strides.push_back(1);
+      convolution.dilations.push_back(axis.inputStep);
+      convolution.resultSizes.push_back(mergesTaps ? axis.length
+                                                   : axis.inputSize);
     }
-    return shape;
-  }
-
-  /// Gives the phases indices of their own. Any further indices are kept.
-  SmallVector<Value> split(ElementBuilder &builder, ValueRange stored) const {
-    SmallVector<Value> indices = stored;
-    if (!isMerged)
-      return indices;
-    Value phases =
-        builder.make<arith::DivUIOp>(stored[1], builder.emit(features));
-    indices[1] =
-        builder.make<arith::RemUIOp>(stored[1], builder.emit(features));
-    for (size_t position : llvm::reverse(llvm::seq(axes.size()))) {
-      Value stride = builder.getIndex(axes[position].stride);
-      indices.insert(indices.begin() + 3 + position,
-                     builder.make<arith::RemUIOp>(phases, stride));
-      phases = builder.make<arith::DivUIOp>(phases, stride);
-    }
-    return indices;
-  }
-
-  /// Returns where an element of the result is stored.
-  SmallVector<Value> locate(ElementBuilder &builder, ValueRange indices) const {
-    SmallVector<Value> stored = indices.take_front(2);
-    Value phases = builder.getIndex(0);
-    for (auto [index, axis] : llvm::zip_equal(indices.drop_front(2), axes)) {
-      Value shifted =
-          builder.make<arith::AddIOp>(index, builder.emit(axis.offset));
-      Value stride = builder.getIndex(axis.stride);
-      Value phase = builder.make<arith::RemUIOp>(shifted, stride);
-      stored.push_back(builder.make<arith::DivUIOp>(shifted, stride));
-      if (isMerged)
-        phases = builder.make<arith::AddIOp>(
-            builder.make<arith::MulIOp>(phases, stride), phase);
-      else
-        stored.push_back(phase);
-    }
-    stored[1] = builder.make<arith::AddIOp>(
-        builder.make<arith::MulIOp>(phases, builder.emit(features)), stored[1]);
-    return stored;
+    Value sums = buildConvolution(lowering, convolution, type,
+                                  arith::FastMathFlags::contract);
+    return finishReduction(lowering,
+                           mergesTaps ? interleave(sums) : addOverlaps(sums),
+                           op.getType().getElementType());
   }
 
 private:
-  ArrayRef<PhasedAxis> axes;
+  /// Builds the filter of the ordinary convolution.
+  Value buildFilter() {
+    Shape sizes = {shapes.getProduct(copies) * features, channels};
+    if (groups > 1)
+      sizes.insert(sizes.begin(), shapes.getConstant(groups));
+    for (const PhasedAxis &axis : axes)
+      sizes.push_back(mergesTaps ? axis.steps : shapes.getConstant(1));
+    Value filter = getStoredOperand(op.getFilter());
+    return lowering.buildParallel(
+        sizes, getElementTypeOrSelf(filter),
+        [&](ElementBuilder &builder, ValueRange indices) {
+          ValueRange steps = indices.take_back(axes.size());
+          indices = indices.drop_back(axes.size());
+          Value channel = indices.back();
+          if (groups > 1)
+            channel = linearize(builder, {indices.front(), channel},
+                                {sizes.front(), channels});
+          SmallVector<Value> digits = {indices[indices.size() - 2]};
+          splitFeature(builder, digits, 0, features);
+          for (Size count : llvm::reverse(llvm::drop_begin(copies)))
+            splitFeature(builder, digits, 0, count);
+
+          SmallVector<Value> source = {channel, digits.back()};
+          for (auto [axis, step, copy] : llvm::zip_first(axes, steps, digits))
+            source.push_back(
+                mergesTaps ? builder.make<arith::AddIOp>(
+                                 builder.scaleIndex(
+                                     step, shapes.getConstant(-axis.stride),
+                                     (axis.steps - 1) * axis.stride),
+                                 copy)
+                           : copy);
+          return builder.read(filter, source);
+        });
+  }
+
+  /// Reads the sum for the batch and the feature that `indices` start with.
+  Value readSum(ElementBuilder &builder, Value sums, ValueRange indices,
+                ValueRange copy, ValueRange position) {
+    SmallVector<Value> source = indices.take_front(2);
+    if (groups > 1)
+      splitFeature(builder, source, 1, features);
+    source.back() = builder.make<arith::AddIOp>(
+        builder.make<arith::MulIOp>(linearize(builder, copy, copies),
+                                    builder.emit(features)),
+        source.back());
+    llvm::append_range(source, position);
+    return builder.read(sums, source);
+  }
+
+  Value interleave(Value sums) {
+    return lowering.buildParallel(
+        shape, type, [&](ElementBuilder &builder, ValueRange indices) {
+          SmallVector<Value> elements;
+          SmallVector<Value> phases;
+          for (auto [axis, index] :
+               llvm::zip_equal(axes, indices.drop_front(2)))
+            std::tie(elements.emplace_back(), phases.emplace_back()) =
+                axis.locate(builder, index);
+          return readSum(builder, sums, indices, phases, elements);
+        });
+  }
+
+  Value addOverlaps(Value terms) {
+    Shape window = llvm::map_to_vector<4>(
+        axes, [](const PhasedAxis &axis) { return axis.steps; });
+    return lowering.buildReduction(
+        shape, window, type, Reduction::Sum,
+        [&](ElementBuilder &builder, ValueRange indices) {
+          SmallVector<Value> taps;
+          SmallVector<Value> positions;
+          Value exists = builder.getScalar(builder.getI1Type(), 1);
+          auto require = [&](Value index, Size limit) {
+            exists = builder.make<arith::AndIOp>(isBelow(builder, index, limit),
+                                                 exists);
+          };
+          for (auto [axis, index, step] :
+               llvm::zip_first(axes, indices.drop_front(2),
+                               indices.take_back(axes.size()))) {
+            auto [element, phase] = axis.locate(builder, index);
+            positions.push_back(builder.make<arith::AddIOp>(
+                element,
+                builder.scaleIndex(step, shapes.getConstant(-axis.inputStep),
+                                   axis.skipped)));
+            require(positions.back(), axis.inputSize);
+            Value place = builder.make<arith::AddIOp>(
+                builder.make<arith::MulIOp>(step,
+                                            builder.getIndex(axis.stride)),
+                phase);
+            require(place, axis.span);
+            Value spacing = builder.getIndex(axis.tapSpacing);
+            require(builder.make<arith::RemUIOp>(place, spacing),
+                    shapes.getConstant(1));
+            taps.push_back(builder.make<arith::DivUIOp>(place, spacing));
+          }
+          return builder.branch(
+              exists,
+              [&] { return readSum(builder, terms, indices, taps, positions); },
+              [&] { return builder.getScalar(getSignlessType(type), 0); });
+        });
+  }
+
+  Lowering &lowering;
+  ShapeContext &shapes;
+  ConvTransposeOp op;
+  ArrayRef<Size> shape;
+  int64_t groups;
+  /// These two are those of one group.
   Size features;
-  bool isMerged;
+  Size channels;
+  Type type;
+  SmallVector<PhasedAxis> axes;
+  bool mergesTaps;
+  /// How many times each axis multiplies the features: its phases, or its taps.
+  Shape copies;
 };
+
 } // namespace
 
 Value dyn::lowerOp(Lowering &lowering, ConvTransposeOp op,
                    ArrayRef<Size> shape) {
-  ShapeContext &shapes = lowering.getShapes();
-  auto axes = llvm::map_to_vector<2>(
-      op.getWindowAxes(shapes),
-      [](const WindowAxis &axis) { return PhasedAxis(axis); });
-  Shape window = llvm::map_to_vector<4>(
-      axes, [](const PhasedAxis &axis) { return axis.steps; });
-  window.push_back(floorDiv(shapes.getDim(op.getFilter(), 0),
-                            static_cast<int64_t>(op.getGroups())));
-
-  Type type = op.getType().getElementType();
-  Value padded = padInput(lowering, op.getInput(), axes);
-  PhaseLayout layout(op, axes, shape[1]);
-  Value phases = lowering.buildReduction(
-      layout.getShape(shapes, shape[0]), window, getComputeType(type),
-      Reduction::Sum, [&](ElementBuilder &builder, ValueRange indices) {
-        return buildTerm(builder, op, padded, axes,
-                         layout.split(builder, indices));
-      });
-  return lowering.buildParallel(
-      shape, type, [&](ElementBuilder &builder, ValueRange indices) {
-        return builder.convert(
-            builder.read(phases, layout.locate(builder, indices)),
-            getComputeType(type), type);
-      });
+  return TransposedConvLowering(lowering, op, shape).build();
 }

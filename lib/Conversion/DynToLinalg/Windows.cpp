@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Lowering.h"
+#include "Products.h"
 #include "Winograd.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -64,33 +64,28 @@ static Value readPadded(ElementBuilder &builder, Value input, size_t first,
       });
 }
 
-/// Builds the input with its padding, which it takes out of `axes`.
-static Value buildPaddedInput(Lowering &lowering, Value input,
-                              MutableArrayRef<WindowAxis> axes) {
+/// Builds the input with the padding of `axes`, which are those from `first`
+/// on.
+static Value buildPaddedInput(Lowering &lowering, Value input, size_t first,
+                              ArrayRef<WindowAxis> axes) {
+  if (llvm::all_of(axes, hasNoPadding))
+    return input;
   Shape shape = lowering.getShapes().getShape(input);
-  shape.pop_back_n(axes.size());
-  for (WindowAxis &axis : axes) {
-    // `readPadded` does not test for padding that no window reaches.
-    if (hasNoPadding(axis))
-      axis.padAfter = lowering.getShapes().getConstant(0);
-    shape.push_back(axis.padBefore + axis.inputSize + axis.padAfter);
-  }
-  Value padded = lowering.buildParallel(
+  // `readPadded` does not test for padding that no window reaches.
+  for (auto [axis, size] :
+       llvm::zip_first(axes, llvm::drop_begin(shape, first)))
+    if (!hasNoPadding(axis))
+      size = axis.padBefore + axis.inputSize + axis.padAfter;
+  return lowering.buildParallel(
       shape, getComputeType(getElementTypeOrSelf(input)),
       [&](ElementBuilder &builder, ValueRange indices) {
         SmallVector<Value> source = indices;
         for (auto [axis, index] :
-             llvm::zip(llvm::reverse(axes), llvm::reverse(source)))
+             llvm::zip_first(axes, llvm::drop_begin(source, first)))
           index = builder.make<arith::AddIOp>(
               index, builder.emit(axis.padBefore * -1));
-        return readPadded(builder, input, kFirstSpatialAxis, axes, source,
-                          Reduction::Sum);
+        return readPadded(builder, input, first, axes, source, Reduction::Sum);
       });
-  for (WindowAxis &axis : axes) {
-    axis.inputSize = axis.padBefore + axis.inputSize + axis.padAfter;
-    axis.padBefore = axis.padAfter = lowering.getShapes().getConstant(0);
-  }
-  return padded;
 }
 
 static Shape getTaps(ArrayRef<WindowAxis> axes) {
@@ -103,46 +98,38 @@ Value dyn::lowerOp(Lowering &lowering, ConvOp op, ArrayRef<Size> shape) {
     return result;
   ShapeContext &shapes = lowering.getShapes();
   SmallVector<WindowAxis> axes = op.getWindowAxes(shapes);
+  Convolution convolution{
+      getStoredOperand(op.getInput()), getStoredOperand(op.getFilter()),
+      llvm::to_vector(op.getStrides()), llvm::to_vector(op.getDilations()),
+      Shape(shape.drop_front(kFirstSpatialAxis))};
+  // Many rows of a dilated window lie in the padding. As an op of its own, that
+  // can be skipped rather than stored.
+  size_t apart = axes.size() > 1 && axes.front().dilation > 1 &&
+                 !shapes.getDim(op.getFilter(), 1).is(1);
+  convolution.input =
+      buildPaddedInput(lowering, convolution.input, kFirstSpatialAxis + apart,
+                       ArrayRef(axes).drop_front(apart));
+  convolution.input =
+      buildPaddedInput(lowering, convolution.input, kFirstSpatialAxis,
+                       ArrayRef(axes).take_front(apart));
   auto groups = static_cast<int64_t>(op.getGroups());
-  Size groupChannels = shapes.getDim(op.getFilter(), 1);
-  Size groupFeatures = floorDiv(shape[1], groups);
+  Size features = floorDiv(shape[1], groups);
+  if (groups > 1)
+    convolution.filter = splitAxis(lowering, convolution.filter, 0,
+                                   shapes.getConstant(groups), features);
 
-  // A padded copy is cheap beside a dense convolution, and keeps its inner loop
-  // free of tests. A depthwise one does too little per element to afford it.
-  Value input = op.getInput();
-  bool isDepthwise = groups > 1 && groupChannels.is(1);
-  if (!isDepthwise && !llvm::all_of(axes, hasNoPadding))
-    input = buildPaddedInput(lowering, input, axes);
-
-  Shape window = getTaps(axes);
-  window.push_back(groupChannels);
   Type type = op.getType().getElementType();
-  Value sums = lowering.buildReduction(
-      shape, window, getComputeType(type), Reduction::Sum,
-      [&](ElementBuilder &builder, ValueRange indices) {
-        Value feature = indices[1];
-        ValueRange taps = indices.slice(shape.size(), axes.size());
-        Value channel = indices.back();
-        SmallVector<Value> weight = {feature, channel};
-        llvm::append_range(weight, taps);
-        if (groups > 1) {
-          Value group = builder.make<arith::DivUIOp>(
-              feature, builder.emit(groupFeatures));
-          channel = builder.make<arith::AddIOp>(
-              builder.make<arith::MulIOp>(group, builder.emit(groupChannels)),
-              channel);
-        }
-        SmallVector<Value> source = indices.take_front(shape.size());
-        source[1] = channel;
-        moveToTaps(builder, axes, taps,
-                   MutableArrayRef(source).drop_front(kFirstSpatialAxis));
-        Value element = readPadded(builder, input, kFirstSpatialAxis, axes,
-                                   source, Reduction::Sum);
-        return buildProductTerm(builder, element,
-                                readForCompute(builder, op.getFilter(), weight),
+  Value sums = buildConvolution(lowering, convolution, getComputeType(type),
                                 lowering.getProductFlags(op));
+  if (groups == 1)
+    return finishReduction(lowering, sums, type);
+  return lowering.buildParallel(
+      shape, type, [&](ElementBuilder &builder, ValueRange indices) {
+        SmallVector<Value> source = indices;
+        splitFeature(builder, source, 1, features);
+        return builder.convert(builder.read(sums, source), getComputeType(type),
+                               type);
       });
-  return finishReduction(lowering, sums, type);
 }
 
 /// Returns how many taps of a window lie in the input, or in the padded input.

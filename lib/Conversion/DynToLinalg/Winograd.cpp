@@ -9,12 +9,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Winograd.h"
+#include "Products.h"
 
 #include "DynTensor/Dialect/Dyn/Winograd.h"
+#include "DynTensor/Dialect/Kernel/KernelOps.h"
 #include "WinogradGuard.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-
-#include <numeric>
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -133,29 +133,28 @@ static SmallVector<std::array<double, 3>> getFilterTransform(int64_t tile) {
 }
 
 /// Returns `points x points x features x channels`.
-static DenseElementsAttr transformFilter(DenseElementsAttr filter,
-                                         int64_t tile) {
+static ElementsAttr transformFilter(const ConstantData &filter, int64_t tile) {
   SmallVector<std::array<double, 3>> transform = getFilterTransform(tile);
   int64_t side = tile + 2;
   ShapedType type =
       filter.getType().clone({side, side, filter.getType().getDimSize(0),
                               filter.getType().getDimSize(1)});
   int64_t pairs = type.getNumElements() / (side * side);
-  std::vector<float> values(type.getNumElements());
-  std::vector<float> weights(filter.value_begin<float>(),
-                             filter.value_end<float>());
-  for (int64_t y = 0; y < side; ++y) {
-    for (int64_t x = 0; x < side; ++x) {
+  return buildConstant(type, [&](MutableArrayRef<char> bytes) {
+    auto *values = reinterpret_cast<float *>(bytes.data());
+    for (int64_t point : llvm::seq(side * side)) {
       std::array<double, 9> factors;
-      for (size_t tap = 0; tap < factors.size(); ++tap)
-        factors[tap] = transform[y][tap / 3] * transform[x][tap % 3];
-      for (int64_t pair = 0; pair < pairs; ++pair)
-        values[(y * side + x) * pairs + pair] =
-            static_cast<float>(std::inner_product(
-                factors.begin(), factors.end(), &weights[pair * 9], 0.0));
+      for (auto [tap, factor] : llvm::enumerate(factors))
+        factor =
+            transform[point / side][tap / 3] * transform[point % side][tap % 3];
+      for (int64_t pair = 0, next = 0; pair < pairs; ++pair) {
+        double sum = 0;
+        for (double factor : factors)
+          sum += factor * filter.getElement<float>(next++);
+        *values++ = static_cast<float>(sum);
+      }
     }
-  }
-  return DenseElementsAttr::get(type, ArrayRef(values));
+  });
 }
 
 namespace {
@@ -169,12 +168,15 @@ public:
         down(ceilDiv(shape[2], tile)), across(ceilDiv(shape[3], tile)),
         tiles(shape[0] * down * across) {}
 
-  Value build(DenseElementsAttr filter) {
+  Value build(const ConstantData &filter) {
     Value weights =
         arith::ConstantOp::create(lowering, transformFilter(filter, tile));
     WinogradGuard guard(lowering, op, tile);
-    return buildImages(buildTiles(buildProducts(buildPatches(), weights)),
-                       guard);
+    Value patches = buildPatches();
+    kernel::setUnrolledAxes(patches.getDefiningOp(), {0, 1});
+    Value results = buildTiles(buildProducts(patches, weights));
+    kernel::setUnrolledAxes(results.getDefiningOp(), {1, 2});
+    return buildImages(results, guard);
   }
 
 private:
@@ -224,14 +226,11 @@ private:
 
   /// Returns `points x points x tiles x features`.
   Value buildProducts(Value patches, Value weights) {
-    return lowering.buildReduction(
-        {side, side, tiles, shape[1]}, lowering.getShapes().getDim(patches, 3),
-        type, Reduction::Sum, [&](ElementBuilder &builder, ValueRange at) {
-          Value patch = builder.read(patches, {at[0], at[1], at[2], at[4]});
-          return buildProductTerm(
-              builder, patch,
-              builder.read(weights, {at[0], at[1], at[3], at[4]}));
-        });
+    AffineExpr y, x, m, n, k;
+    bindDims(lowering.getContext(), y, x, m, n, k);
+    return buildContraction(lowering, {side, side, tiles, shape[1]}, type,
+                            {patches, {y, x, m, k}}, {weights, {y, x, n, k}},
+                            arith::FastMathFlags::contract);
   }
 
   /// Returns `tiles x tile x tile x features`.
@@ -285,9 +284,9 @@ private:
 Value dyn::lowerByWinograd(Lowering &lowering, ConvOp op,
                            ArrayRef<Size> shape) {
   auto tile = op->getAttrOfType<IntegerAttr>(kWinogradTileAttrName);
-  DenseElementsAttr filter = matchWinogradFilter(op);
+  std::optional<ConstantData> filter = getWinogradFilter(op);
   if (!tile || !filter || (tile.getValue() != 2 && tile.getValue() != 4))
     return {};
   return WinogradLowering(lowering, op, shape, tile.getValue() == 2 ? 2 : 4)
-      .build(filter);
+      .build(*filter);
 }

@@ -10,6 +10,7 @@
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Size.h"
+#include "DynTensor/Dialect/Kernel/KernelOps.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "RuntimeBuilder.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -120,6 +121,7 @@ struct ConvertRuntimeToLLVMPass final
             .wasInterrupted())
       return signalPassFailure();
     root.walk(replaceAssertion);
+    root->removeAttr(kernel::TargetAttr::kName);
 
     LLVMTypeConverter converter(context);
     Type pointer = LLVM::LLVMPointerType::get(context);

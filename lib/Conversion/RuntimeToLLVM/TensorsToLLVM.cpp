@@ -9,10 +9,12 @@
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "DynTensor/Runtime/ABI.h"
+#include "DynTensor/Weights/Storage.h"
 #include "RuntimeBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/AsmState.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -21,14 +23,22 @@ static Type getStorageType(ShapedType type) {
   return dynrt::getStorageType(type.getElementType());
 }
 
-/// Refers to large weights where they are, since the context never frees them.
-static Attribute getBytes(DenseElementsAttr elements, Builder &builder) {
-  constexpr int64_t kBytesNotWorthCopying = int64_t(1) << 20;
+/// Refers to large weights where they are.
+static Attribute getBytes(ElementsAttr value, Builder &builder) {
+  constexpr size_t kBytesNotWorthCopying = size_t(1) << 20;
+  auto getType = [&](ArrayRef<char> raw) {
+    return RankedTensorType::get(static_cast<int64_t>(raw.size()),
+                                 builder.getI8Type());
+  };
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
+    return DenseResourceElementsAttr::get(getType(resource.getData()),
+                                          resource.getRawHandle());
+  auto elements = cast<DenseElementsAttr>(value);
   ArrayRef<char> raw = elements.getRawData();
-  auto size = static_cast<int64_t>(raw.size());
-  if (size >= kBytesNotWorthCopying && !elements.getElementType().isInteger(1))
+  if (raw.size() >= kBytesNotWorthCopying &&
+      !elements.getElementType().isInteger(1))
     return DenseResourceElementsAttr::get(
-        RankedTensorType::get(size, builder.getI8Type()), "weights",
+        getType(raw), "weights",
         UnmanagedAsmResourceBlob::allocateInferAlign(raw));
   SmallVector<char, 0> bytes = dynrt::getStorage(elements);
   return builder.getStringAttr(StringRef(bytes.data(), bytes.size()));
@@ -43,8 +53,9 @@ struct LowerConstant final : RuntimePattern<OpT> {
   matchAndRewrite(OpT op, typename OpT::Adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     auto type = dyn_cast<RankedTensorType>(op.getType());
-    auto elements = dyn_cast<DenseElementsAttr>(op.getValue());
-    if (!type || !elements)
+    auto elements = dyn_cast<ElementsAttr>(op.getValue());
+    if (!type || !(isa<DenseElementsAttr>(op.getValue()) ||
+                   ConstantData::get(op.getValue())))
       return rewriter.notifyMatchFailure(op, "not a dense tensor");
     RuntimeBuilder runtime = this->getRuntime(rewriter, op);
     Value data = runtime.getGlobal(

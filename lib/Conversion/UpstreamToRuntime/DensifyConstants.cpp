@@ -8,6 +8,7 @@
 
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "DynTensor/Weights/Storage.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
@@ -58,7 +59,9 @@ struct DensifyConstantsPass final
       if (!isa<arith::ConstantOp, ConstantOp>(op))
         return;
       auto elements = op->getAttrOfType<ElementsAttr>("value");
-      if (!elements || isa<DenseElementsAttr>(elements))
+      if (!elements || isa<DenseElementsAttr>(elements) ||
+          (belongsInResource(elements.getShapedType()) &&
+           ConstantData::get(elements)))
         return;
       FailureOr<DenseElementsAttr> dense = densify(elements, op);
       if (failed(dense))

@@ -41,7 +41,7 @@ static proto::TensorProto densify(Location loc,
     return dense;
 
   // Each value has either a position in the flat tensor, or its coordinates.
-  DenseElementsAttr indices = importTensor(loc, sparse.indices());
+  DenseElementsAttr indices = importDenseTensor(loc, sparse.indices());
   SmallVector<int64_t> extents(type.getShape());
   SmallVector<int64_t> expected = {count, type.getRank()};
   if (indices.getType().getRank() == 1) {

@@ -17,7 +17,7 @@ static constexpr int64_t kWorkPerThread = int64_t(1) << 15;
 /// The least work in each of a thread's parts, if it has several.
 static constexpr int64_t kWorkPerPart = int64_t(1) << 17;
 /// More parts than threads let the others make up for one that is held up.
-static constexpr int64_t kPartsPerThread = 4;
+static constexpr int64_t kPartsPerThread = 16;
 /// The most work that a thread does without asking whether to stop: some
 /// milliseconds of a product, and under a second of scalar code.
 static constexpr int64_t kWorkBetweenPolls = int64_t(1) << 29;
@@ -43,10 +43,20 @@ struct StoppableKernel {
 };
 } // namespace
 
+/// The cost of a part grows with their number, and the wait for the last one
+/// shrinks, so the best number goes with the root of the work.
+static int64_t countRounds(int64_t work) {
+  constexpr int64_t kFewRounds = 4;
+  int64_t rounds = std::min(work / kWorkPerPart, kFewRounds);
+  while (rounds < kPartsPerThread &&
+         (rounds + 1) * (rounds + 1) * kWorkPerPart <= work)
+    ++rounds;
+  return rounds;
+}
+
 static int64_t countParts(int64_t work, int64_t threads) {
   int64_t rounds =
-      std::max(std::min(work / kWorkPerPart / threads,
-                        threads > 1 ? kPartsPerThread : 1),
+      std::max(threads > 1 ? countRounds(work / threads) : 1,
                std::min(work / kWorkBetweenPolls, kMaxParts) / threads);
   return rounds ? rounds * threads : std::min(work / kWorkPerThread, threads);
 }

@@ -118,15 +118,21 @@ public:
     if (!steps)
       return;
     Value end = loop.getUpperBound();
+    // The chunks are counted, since a counter that strides past `end` may wrap.
+    Value begin = loop.getLowerBound();
+    Value length = builder.createOrFold<arith::SubIOp>(
+        builder.createOrFold<arith::MaxSIOp>(end, begin), begin);
     auto chunks = scf::ForOp::create(
-        builder, loop.getLowerBound(), end, steps, loop.getInitArgs(),
-        [](OpBuilder &, Location, Value, ValueRange) {});
+        builder, arith::ConstantIndexOp::create(builder, 0),
+        builder.createOrFold<arith::CeilDivUIOp>(length, steps), loop.getStep(),
+        loop.getInitArgs(), [](OpBuilder &, Location, Value, ValueRange) {});
     loop->replaceAllUsesWith(chunks);
     builder.setInsertionPointToEnd(chunks.getBody());
     loop->moveBefore(scf::YieldOp::create(builder, loop.getResults()));
 
     builder.setInsertionPoint(loop);
-    Value first = chunks.getInductionVar();
+    Value first = builder.createOrFold<arith::AddIOp>(
+        arith::MulIOp::create(builder, chunks.getInductionVar(), steps), begin);
     Value count = arith::MinSIOp::create(
         builder, steps, arith::SubIOp::create(builder, end, first));
     loop.setLowerBound(first);

@@ -6,11 +6,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ConstantEvaluator.h"
 #include "DynTensor/Analysis/Rounding.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "DynTensor/Transforms/Passes.h"
+#include "DynTensor/Weights/Storage.h"
+#include "Evaluation.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -27,47 +28,97 @@ using namespace mlir::dyn;
 /// A larger result is computed when the model runs.
 static constexpr int64_t kMaxFoldedElements = int64_t(1) << 26;
 
-/// Returns true for a cast of 16-bit floats that its users can do as they read,
-/// so that the weights stay half the size.
-static bool widensWeightsOnTheFly(Operation *op) {
+/// The most elements of a table that is built from fewer.
+static constexpr int64_t kMaxTableElements = int64_t(1) << 22;
+
+/// Returns true for an op that its users do as they read or pack their weights:
+/// a cast of narrow numbers, which thus stay small, or a transposition.
+static bool isDoneOnTheFly(Operation *op) {
+  Type type = op->getResult(0).getType();
+  if (isa<TransposeOp>(op))
+    return belongsInResource(cast<ShapedType>(type)) &&
+           llvm::all_of(op->getUses(), [](OpOperand &use) {
+             return isa<MatMulOp>(use.getOwner()) &&
+                    use.getOperandNumber() == 1;
+           });
   if (!isa<CastOp>(op))
     return false;
   Type stored = getElementTypeOrSelf(op->getOperand(0));
-  return getComputeType(stored) != stored &&
+  bool widensIntegers = (stored.isInteger(8) || stored.isInteger(16)) &&
+                        getElementTypeOrSelf(type).isSignlessInteger(32);
+  return (widensIntegers || getComputeType(stored) != stored) &&
          llvm::all_of(op->getUsers(),
                       llvm::IsaPred<ConvOp, ConvTransposeOp, MatMulOp>);
 }
 
-namespace {
-struct EvaluateConstants final : OpInterfaceRewritePattern<ElementOpInterface> {
-  using OpInterfaceRewritePattern::OpInterfaceRewritePattern;
+/// Returns the elements of an op's result, saturating, if they are known.
+static std::optional<uint64_t> countElements(Operation *op) {
+  auto type = op->getNumResults() == 1
+                  ? dyn_cast<RankedTensorType>(op->getResult(0).getType())
+                  : nullptr;
+  if (!type || !type.hasStaticShape())
+    return std::nullopt;
+  uint64_t count = 1;
+  for (uint64_t size : type.getShape())
+    count = llvm::SaturatingMultiply(count, size);
+  return count;
+}
 
-  LogicalResult matchAndRewrite(ElementOpInterface op,
+/// Returns the ops that lead from constants to a costly op.
+static DenseSet<Operation *> findTableOps(Operation *root) {
+  DenseSet<Operation *> constant;
+  SmallVector<Operation *> pending;
+  root->walk([&](Operation *op) {
+    auto isConstant = [&](Value operand) {
+      return matchPattern(operand, m_Constant()) ||
+             constant.contains(operand.getDefiningOp());
+    };
+    if ((!hasEvaluation(op) && !isa<ReshapeOp, SqueezeOp, UnsqueezeOp>(op)) ||
+        countElements(op).value_or(UINT64_MAX) > kMaxTableElements ||
+        !llvm::all_of(op->getOperands(), isConstant))
+      return;
+    constant.insert(op);
+    if (isa<CosOp, ErfOp, ExpOp, LogOp, PowOp, ReduceOp, SinOp, TanhOp>(op))
+      pending.push_back(op);
+  });
+  DenseSet<Operation *> tables;
+  while (!pending.empty())
+    if (Operation *op = pending.pop_back_val();
+        constant.contains(op) && tables.insert(op).second)
+      for (Value operand : op->getOperands())
+        pending.push_back(operand.getDefiningOp());
+  return tables;
+}
+
+namespace {
+
+struct EvaluateConstants final : RewritePattern {
+  EvaluateConstants(MLIRContext *context, DenseSet<Operation *> tableOps)
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/1, context),
+        tableOps(std::move(tableOps)) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (widensWeightsOnTheFly(op))
-      return rewriter.notifyMatchFailure(op, "the weights would grow");
-    int64_t storedElements = 0;
+    if (!hasEvaluation(op) || !countElements(op) || isDoneOnTheFly(op))
+      return rewriter.notifyMatchFailure(op, "the op is left to run");
+    int64_t limit = tableOps.contains(op) ? kMaxTableElements : 0;
     for (Value operand : op->getOperands()) {
-      Attribute constant;
-      if (!matchPattern(operand, m_Constant(&constant)))
+      if (!matchPattern(operand, m_Constant()))
         return rewriter.notifyMatchFailure(op, "an operand is not constant");
-      if (auto elements = dyn_cast<DenseElementsAttr>(constant))
-        storedElements += elements.isSplat() ? 1 : elements.getNumElements();
+      if (std::optional<ConstantData> data = ConstantData::match(operand))
+        limit += data->countStored();
     }
-    auto type = cast<RankedTensorType>(op->getResult(0).getType());
-    uint64_t count = 1;
-    for (uint64_t size : type.getShape())
-      count = llvm::SaturatingMultiply(count, size);
-    if (!type.hasStaticShape() ||
-        count > std::min<uint64_t>(storedElements, kMaxFoldedElements) ||
+    if (countElements(op) > std::min<uint64_t>(limit, kMaxFoldedElements) ||
         canFail(op))
       return rewriter.notifyMatchFailure(op, "the op grows or can fail");
-    DenseElementsAttr result = evaluateConstant(op);
+    ElementsAttr result = evaluateConstant(op);
     if (!result)
       return rewriter.notifyMatchFailure(op, "the formula is not simple");
-    rewriter.replaceOpWithNewOp<ConstantOp>(op, type, result);
+    rewriter.replaceOpWithNewOp<ConstantOp>(op, result.getType(), result);
     return success();
   }
+
+  DenseSet<Operation *> tableOps;
 };
 
 /// The map `x * scale + shift`, with a scale and a shift for each feature, that
@@ -89,19 +140,17 @@ private:
   /// Returns a constant's value for each feature, if broadcasting it changes no
   /// shape.
   std::optional<SmallVector<double>> getPerFeature(Value operand) const {
-    DenseElementsAttr elements;
-    if (!matchPattern(operand, m_Constant(&elements)) ||
-        elements.getType().getRank() > rank)
+    std::optional<ConstantData> data = ConstantData::match(operand);
+    if (!data || data->getType().getRank() > rank)
       return std::nullopt;
     auto features = static_cast<int64_t>(scales.size());
-    int64_t position = axis - (rank - elements.getType().getRank());
-    auto values = elements.getValues<float>();
-    if (elements.getNumElements() == 1)
-      return SmallVector<double>(features, values[0]);
-    if (position < 0 || elements.getNumElements() != features ||
-        elements.getType().getDimSize(position) != features)
+    int64_t position = axis - (rank - data->getType().getRank());
+    if (data->size() != 1 && (position < 0 || data->size() != features ||
+                              data->getType().getDimSize(position) != features))
       return std::nullopt;
-    return SmallVector<double>(values.begin(), values.end());
+    return llvm::map_to_vector(llvm::seq(features), [&](int64_t feature) {
+      return static_cast<double>(data->getElement<float>(feature));
+    });
   }
 
   bool absorb(OpOperand &use) {
@@ -145,10 +194,10 @@ struct FoldAffineChain final : OpRewritePattern<OpT> {
     constexpr bool kIsConv = std::is_same_v<OpT, ConvOp>;
     RankedTensorType type = op.getType();
     int64_t axis = kIsConv ? 1 : type.getRank() - 1;
-    DenseElementsAttr weights;
-    if (!type.getElementType().isF32() || type.isDynamicDim(axis) ||
-        !matchPattern(op->getOperand(1), m_Constant(&weights)) ||
-        weights.empty() || weights.getNumElements() > kMaxFoldedElements)
+    std::optional<ConstantData> weights =
+        ConstantData::match(op->getOperand(1));
+    if (!type.getElementType().isF32() || type.isDynamicDim(axis) || !weights ||
+        weights->size() == 0 || weights->size() > kMaxFoldedElements)
       return rewriter.notifyMatchFailure(op, "there are no f32 weights");
     AffineChain chain(op.getResult(), axis);
     if (chain.getOps().empty() ||
@@ -158,22 +207,28 @@ struct FoldAffineChain final : OpRewritePattern<OpT> {
       return rewriter.notifyMatchFailure(op, "the last bit may be magnified");
 
     int64_t features = type.getDimSize(axis);
-    int64_t run = kIsConv ? weights.getNumElements() / features : 1;
+    int64_t run = kIsConv ? weights->size() / features : 1;
     std::vector<float> scaled;
-    scaled.reserve(weights.getNumElements());
-    for (auto [position, weight] : llvm::enumerate(weights.getValues<float>()))
-      scaled.push_back(static_cast<float>(
-          weight * chain.getScales()[position / run % features]));
+    scaled.reserve(weights->size());
+    while (static_cast<int64_t>(scaled.size()) < weights->size())
+      for (double scale : chain.getScales())
+        for (int64_t step = 0; step < run; ++step)
+          scaled.push_back(static_cast<float>(
+              scale * weights->template getElement<float>(
+                          static_cast<int64_t>(scaled.size()))));
     SmallVector<float> bias(chain.getShifts());
     auto isFinite = [](float value) { return std::isfinite(value); };
     if (!llvm::all_of(scaled, isFinite) || !llvm::all_of(bias, isFinite))
       return rewriter.notifyMatchFailure(op, "a folded value is not finite");
 
-    auto buildConstant = [&](ShapedType type, ArrayRef<float> values) -> Value {
-      return ConstantOp::create(rewriter, op.getLoc(), type,
-                                DenseElementsAttr::get(type, values));
+    auto store = [&](ShapedType type, ArrayRef<float> values) -> Value {
+      return ConstantOp::create(
+          rewriter, op.getLoc(), type,
+          buildConstant(type, [&](MutableArrayRef<char> bytes) {
+            std::memcpy(bytes.data(), values.data(), bytes.size());
+          }));
     };
-    Value filter = buildConstant(weights.getType(), scaled);
+    Value filter = store(weights->getType(), scaled);
     rewriter.modifyOpInPlace(op, [&] { op->setOperand(1, filter); });
 
     Operation *last = chain.getOps().back();
@@ -183,7 +238,7 @@ struct FoldAffineChain final : OpRewritePattern<OpT> {
       SmallVector<int64_t> shape(type.getRank() - axis, 1);
       shape.front() = features;
       result = AddOp::create(rewriter, last->getLoc(), type, result,
-                             buildConstant(type.clone(shape), bias));
+                             store(type.clone(shape), bias));
     }
     rewriter.replaceOp(last, castTo(rewriter, last->getLoc(), result,
                                     last->getResult(0).getType()));
@@ -198,7 +253,7 @@ struct FoldAffineChain final : OpRewritePattern<OpT> {
 struct FoldWeightsPass final : dyn::impl::FoldWeightsPassBase<FoldWeightsPass> {
   void runOnOperation() override {
     // A chain is folded once all its constants are known, and so only once.
-    apply<EvaluateConstants>();
+    apply<EvaluateConstants>(findTableOps(getOperation()));
     apply<FoldAffineChain<ConvOp>, FoldAffineChain<MatMulOp>>(
         RoundingAnalysis(getOperation()));
   }

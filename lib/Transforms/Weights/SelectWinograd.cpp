@@ -43,14 +43,14 @@ static bool mayBeExact(ArrayRef<float> weights) {
   return used > 0 && (4 * used <= channels || llvm::all_of(weights, isRound));
 }
 
-static bool hasSuitableWeights(DenseElementsAttr filter) {
+static bool hasSuitableWeights(const ConstantData &filter) {
   // The transforms must not overflow.
   constexpr float kMaxWeight = 0x1p20F;
   std::vector<float> weights(filter.size() / filter.getType().getDimSize(0));
-  for (auto next = filter.value_begin<float>();
-       next != filter.value_end<float>();) {
+  for (int64_t next = 0; next < filter.size();) {
     for (float &weight : weights)
-      if (weight = *next++; !(std::abs(weight) < kMaxWeight))
+      if (weight = filter.getElement<float>(next++);
+          !(std::abs(weight) < kMaxWeight))
         return false;
     if (mayBeExact(weights))
       return false;
@@ -59,14 +59,20 @@ static bool hasSuitableWeights(DenseElementsAttr filter) {
 }
 
 static std::optional<int64_t> chooseTile(ConvOp op) {
-  DenseElementsAttr filter = matchWinogradFilter(op);
+  std::optional<ConstantData> filter = getWinogradFilter(op);
   if (!filter)
     return std::nullopt;
-  int64_t features = filter.getType().getDimSize(0);
-  int64_t channels = filter.getType().getDimSize(1);
-  if (std::min(features, channels) < kMinChannels ||
-      !hasSuitableWeights(filter))
+  auto decline = [&](StringRef reason) {
+    emitRemark(op.getLoc(), "Winograd's algorithm is not used, since ")
+        << reason;
     return std::nullopt;
+  };
+  int64_t features = filter->getType().getDimSize(0);
+  int64_t channels = filter->getType().getDimSize(1);
+  if (std::min(features, channels) < kMinChannels)
+    return decline("there are too few channels");
+  if (!hasSuitableWeights(*filter))
+    return decline("the weights are huge, or may be meant to give exact sums");
 
   ArrayRef<int64_t> image = op.getType().getShape().drop_front(2);
   for (int64_t tile : {4, 2}) {
@@ -78,7 +84,7 @@ static std::optional<int64_t> chooseTile(ConvOp op) {
         (tile == 2 || features * channels <= kMaxPairsForLargeTile))
       return tile;
   }
-  return std::nullopt;
+  return decline("the image is too small");
 }
 
 namespace {

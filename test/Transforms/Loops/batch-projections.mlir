@@ -5,7 +5,8 @@
 // CHECK-LABEL: func.func @input_projection(
 //  CHECK-SAME:     %[[X:[^:]+]]: tensor<?x2x3xf32>, %[[W:[^:]+]]: tensor<3x4xf32>, %[[R:[^:]+]]: tensor<4x4xf32>
 //       CHECK:   %[[EIGHT:.+]] = arith.constant 8 : index
-//       CHECK:   scf.for %[[FIRST:.+]] = %{{.+}} to %{{.+}} step %[[EIGHT]]
+//       CHECK:   scf.for %[[CHUNK:[^ ]+]] =
+//       CHECK:     %[[FIRST:.+]] = arith.muli %[[CHUNK]], %[[EIGHT]]
 //       CHECK:     %[[STEPS:.+]] = dyn.dynamic_arange from %[[FIRST]]
 //       CHECK:     %[[INPUTS:.+]] = dyn.gather %[[X]][%[[STEPS]]]
 //       CHECK:     %[[ALL:.+]] = dyn.matmul %[[INPUTS]], %[[W]] {{.+}} -> tensor<?x2x4xf32>

@@ -10,6 +10,7 @@
 #define DYNTENSOR_DIALECT_DYN_WINOGRAD_H
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "DynTensor/Weights/Storage.h"
 
 namespace mlir::dyn {
 
@@ -18,7 +19,10 @@ namespace mlir::dyn {
 constexpr llvm::StringLiteral kWinogradTileAttrName = "winograd_tile";
 
 /// Returns the filter of a dense f32 convolution with a constant 3x3 filter and
-/// unit strides, or else null.
+/// unit strides, if `op` is one.
+std::optional<ConstantData> getWinogradFilter(ConvOp op);
+
+/// Like `getWinogradFilter`, but returns null for a filter in a resource.
 DenseElementsAttr matchWinogradFilter(ConvOp op);
 
 } // namespace mlir::dyn

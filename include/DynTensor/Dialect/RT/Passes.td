@@ -18,7 +18,7 @@ def InsertPollsPass : Pass<"dyn-insert-polls", "::mlir::func::FuncOp"> {
     of scalar code asks only now and then. Each call of a function asks too, and
     fails if the stack is nearly full.
 
-    Example: `test/Conversion/insert-polls.mlir`.
+    Example: `test/Dialect/RT/Transforms/insert-polls.mlir`.
   }];
   let dependentDialects = ["::mlir::dynrt::RTDialect"];
 }
@@ -30,7 +30,7 @@ def PlaceResultsPass : Pass<"dyn-place-results", "::mlir::func::FuncOp"> {
     the kernel fills that. Must come after all clean-ups, which would take the
     launch for free of effects, and before `dyn-count-references`.
 
-    Example: `test/Conversion/place-results.mlir`.
+    Example: `test/Dialect/RT/Transforms/place-results.mlir`.
   }];
   let dependentDialects = ["::mlir::dynrt::RTDialect"];
 }

@@ -232,10 +232,31 @@ static Value readPadded(ElementBuilder &builder, OpT op, ValueRange indices) {
                                 : builder.getScalar(type, 0);
     return builder.branch(isInside, readSource, [&] { return value; });
   }
-  return builder.branch(isInside, readSource, [&] {
-    source.back() =
-        findRepeated(builder, op.getMode(), axes.back(), indices.back());
+  const PaddedAxis &row = axes.back();
+  auto readRepeated = [&](Value index) {
+    source.back() = findRepeated(builder, op.getMode(), row, index);
     return readSource();
+  };
+  return builder.branch(isInside, readSource, [&] {
+    // Picking among a few scalars is quicker than a gather.
+    constexpr int64_t kFewPads = 4;
+    int64_t low = row.low.getConstant().value_or(-1);
+    int64_t high = row.high.getConstant().value_or(-1);
+    if (std::min(low, high) < 0 || std::max(low, high) > kFewPads)
+      return readRepeated(indices.back());
+    Value picked;
+    for (int64_t pad : llvm::seq(low + high)) {
+      Value index =
+          pad < low ? builder.getIndex(pad) : builder.emit(row.size + pad);
+      Value element = readRepeated(index);
+      picked = picked
+                   ? builder.make<arith::SelectOp>(
+                         builder.make<arith::CmpIOp>(arith::CmpIPredicate::eq,
+                                                     indices.back(), index),
+                         element, picked)
+                   : element;
+    }
+    return picked ? picked : readSource();
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -28,10 +29,12 @@ static OpFoldResult foldNoOp(Operation *op) {
 /// Folds an op that keeps its input's elements in order.
 static OpFoldResult foldReshapeLike(Operation *op, Attribute input) {
   auto type = cast<ShapedType>(op->getResult(0).getType());
-  auto elements = dyn_cast_if_present<DenseElementsAttr>(input);
-  if (elements && type.hasStaticShape() && !canFail(op))
-    return elements.reshape(type);
-  return foldNoOp(op);
+  if (!isa_and_present<DenseElementsAttr, DenseResourceElementsAttr>(input) ||
+      !type.hasStaticShape() || canFail(op))
+    return foldNoOp(op);
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(input))
+    return DenseResourceElementsAttr::get(type, resource.getRawHandle());
+  return cast<DenseElementsAttr>(input).reshape(type);
 }
 
 /// Folds a squeeze of an unsqueeze of the same axes, or the reverse.

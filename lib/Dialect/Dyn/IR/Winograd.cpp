@@ -13,16 +13,23 @@
 using namespace mlir;
 using namespace mlir::dyn;
 
-DenseElementsAttr dyn::matchWinogradFilter(ConvOp op) {
-  DenseElementsAttr filter;
-  if (!matchPattern(op.getFilter(), m_Constant(&filter)) || filter.empty() ||
-      !filter.getElementType().isF32() || op.getGroups() != 1)
-    return {};
+std::optional<ConstantData> dyn::getWinogradFilter(ConvOp op) {
+  std::optional<ConstantData> filter = ConstantData::match(op.getFilter());
+  if (!filter || filter->size() == 0 ||
+      !filter->getType().getElementType().isF32() || op.getGroups() != 1)
+    return std::nullopt;
   const int64_t window[] = {3, 3};
   const int64_t units[] = {1, 1};
   bool applies =
-      llvm::equal(filter.getType().getShape().drop_front(2), window) &&
+      llvm::equal(filter->getType().getShape().drop_front(2), window) &&
       llvm::equal(op.getStrides(), units) &&
       llvm::equal(op.getDilations(), units);
-  return applies ? filter : DenseElementsAttr();
+  return applies ? filter : std::nullopt;
+}
+
+DenseElementsAttr dyn::matchWinogradFilter(ConvOp op) {
+  DenseElementsAttr filter;
+  if (getWinogradFilter(op))
+    matchPattern(op.getFilter(), m_Constant(&filter));
+  return filter;
 }

@@ -6,6 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DynTensor/Dialect/Kernel/KernelOps.h"
+#include "DynTensor/Dialect/Kernel/MicroKernels.h"
 #include "DynTensor/Dialect/RT/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -164,6 +166,16 @@ private:
       total = builder.createOrFold<arith::MulIOp>(
           total, countSteps(loop.getLowerBound(), loop.getUpperBound(),
                             loop.getStep()));
+    if (auto contraction = dyn_cast<kernel::ContractOp>(op)) {
+      const kernel::MicroKernel *dot =
+          kernel::lookupMicroKernel(contraction.getMicroKernel().value_or(""));
+      total = builder.createOrFold<arith::AddIOp>(
+          total, getConstant(2 * (dot ? dot->getGroupSize() : 1)));
+      for (Value size : contraction.getSizes())
+        total = builder.createOrFold<arith::MulIOp>(
+            total,
+            countSteps(builder.getIndexAttr(0), size, builder.getIndexAttr(1)));
+    }
     return total;
   }
 

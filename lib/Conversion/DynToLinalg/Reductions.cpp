@@ -1,6 +1,6 @@
-//===- Contractions.cpp ---------------------------------------------------===//
+//===- Reductions.cpp -----------------------------------------------------===//
 //
-// Lowers reductions and matrix products.
+// Lowers reductions along axes.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -38,27 +38,4 @@ Value dyn::lowerOp(Lowering &lowering, ReduceOp op, ArrayRef<Size> shape) {
   if (isa<IntegerType>(type))
     return buildIntegerMean(lowering, op.getInput(), reduce, count);
   return finishReduction(lowering, reduce(op.getInput()), type, count);
-}
-
-Value dyn::lowerOp(Lowering &lowering, MatMulOp op, ArrayRef<Size> shape) {
-  ShapeContext &shapes = lowering.getShapes();
-  Size depth = shapes.getShape(op.getLhs()).back();
-  Type type = op.getType().getElementType();
-  Value sums = lowering.buildReduction(
-      shape, depth, getComputeType(type), Reduction::Sum,
-      [&](ElementBuilder &builder, ValueRange indices) {
-        auto read = [&](Value matrix, Value row, Value column) {
-          Shape batch = shapes.getShape(matrix);
-          batch.pop_back_n(2);
-          SmallVector<Value> source = builder.broadcastIndices(
-              batch, shape.drop_back(2), indices.drop_back(3));
-          source.append({row, column});
-          return readForCompute(builder, matrix, source);
-        };
-        ValueRange mnk = indices.take_back(3);
-        Value lhs = read(op.getLhs(), mnk[0], mnk[2]);
-        return buildProductTerm(builder, lhs, read(op.getRhs(), mnk[2], mnk[1]),
-                                lowering.getProductFlags(op));
-      });
-  return finishReduction(lowering, sums, type);
 }

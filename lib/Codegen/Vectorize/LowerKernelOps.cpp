@@ -1,0 +1,158 @@
+//===- LowerKernelOps.cpp -------------------------------------------------===//
+//
+// Lowers the ops of the kernel dialect that a kernel function holds.
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "LowerKernelOps.h"
+#include "Analysis/Kernel.h"
+#include "DynTensor/Dialect/Kernel/MicroKernels.h"
+#include "VectorBuilder.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::dyn;
+using arith::FastMathFlags;
+
+static Value widen(ImplicitLocOpBuilder &builder, Value factor, Type type) {
+  auto integer = dyn_cast<IntegerType>(factor.getType());
+  if (integer)
+    factor = buildSignCast(builder, factor,
+                           builder.getIntegerType(integer.getWidth()));
+  return convertScalarToDtype(builder, builder.getLoc(), factor, type,
+                              integer && integer.isUnsigned());
+}
+
+static Value buildStep(ImplicitLocOpBuilder &builder, ContractOp op, Value sum,
+                       ValueRange factors) {
+  Value lhs = widen(builder, factors[0], op.getType());
+  Value rhs = widen(builder, factors[1], op.getType());
+  if (StringAttr microKernel = op.getMicroKernelAttr())
+    return kernel::DotOp::create(builder, microKernel, lhs, rhs, sum);
+  if (isa<IntegerType>(op.getType()))
+    return arith::AddIOp::create(builder, sum,
+                                 arith::MulIOp::create(builder, lhs, rhs));
+  return arith::AddFOp::create(
+      builder, sum,
+      arith::MulFOp::create(builder, lhs, rhs, FastMathFlags::contract),
+      FastMathFlags::contract | FastMathFlags::reassoc);
+}
+
+static void expandContraction(ContractOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  size_t depth = op.getSizes().size();
+  SmallVector<Value> zeros(depth, buildIndex(builder, 0));
+  SmallVector<Value> ones(depth, buildIndex(builder, 1));
+  scf::LoopNest nest = scf::buildLoopNest(
+      builder, op.getLoc(), zeros, op.getSizes(), ones, op.getInit(),
+      [&](OpBuilder &nested, Location loc, ValueRange steps, ValueRange sums) {
+        IRMapping mapping;
+        mapping.map(op.getBody()->getArguments(), steps);
+        for (Operation &each : op.getBody()->without_terminator())
+          nested.clone(each, mapping);
+        auto factors = llvm::map_to_vector(op.getFactors(), [&](Value factor) {
+          return mapping.lookupOrDefault(factor);
+        });
+        ImplicitLocOpBuilder inner(loc, nested);
+        return scf::ValueVector{buildStep(inner, op, sums.front(), factors)};
+      });
+  for (scf::ForOp loop : llvm::reverse(nest.loops))
+    moveLoopInvariantCode(loop);
+  op.replaceAllUsesWith(nest.results.front());
+  op.erase();
+}
+
+void dyn::expandContractions(Operation *root) { root->walk(expandContraction); }
+
+static Value lower(ImplicitLocOpBuilder &builder, kernel::ReadPanelOp op) {
+  return memref::LoadOp::create(builder, op.getSource(), op.getIndices());
+}
+
+static Value lower(ImplicitLocOpBuilder &builder, kernel::ReadWordOp op) {
+  Type element = getElementTypeOrSelf(op.getSource());
+  Value group = vector::LoadOp::create(
+      builder, VectorType::get(32 / element.getIntOrFloatBitWidth(), element),
+      op.getSource(), op.getIndices());
+  return vector::ExtractOp::create(
+      builder,
+      vector::BitCastOp::create(builder, VectorType::get(1, op.getType()),
+                                group),
+      0);
+}
+
+/// Builds a dot product in ordinary arithmetic, for any number of lanes.
+static Value spellOut(ImplicitLocOpBuilder &builder, kernel::DotOp op,
+                      const kernel::MicroKernel &microKernel) {
+  auto getMember = [&](Value word, kernel::FactorType type,
+                       int64_t position) -> Value {
+    auto getCount = [&](int64_t bits) {
+      return createScalarOrSplatConstant(builder, op.getLoc(), op.getType(),
+                                         bits);
+    };
+    word = arith::ShLIOp::create(builder, word,
+                                 getCount(32 - (position + 1) * type.bits));
+    if (type.isSigned)
+      return arith::ShRSIOp::create(builder, word, getCount(32 - type.bits));
+    return arith::ShRUIOp::create(builder, word, getCount(32 - type.bits));
+  };
+  Value sum = op.getSum();
+  for (int64_t position : llvm::seq(microKernel.getGroupSize())) {
+    Value lhs = getMember(op.getLhs(), microKernel.lhs, position);
+    Value rhs = getMember(op.getRhs(), microKernel.rhs, position);
+    sum = arith::AddIOp::create(builder, sum,
+                                arith::MulIOp::create(builder, lhs, rhs));
+  }
+  return sum;
+}
+
+static Value lower(ImplicitLocOpBuilder &builder, kernel::DotOp op,
+                   const Target &target) {
+  const kernel::MicroKernel &microKernel =
+      *kernel::lookupMicroKernel(op.getMicroKernel());
+  auto type = dyn_cast<VectorType>(op.getType());
+  if (!type || type.getRank() != 1 ||
+      type.getNumElements() != target.getLanes(32) ||
+      !llvm::is_contained(target.dots, microKernel.name))
+    return spellOut(builder, op, microKernel);
+
+  auto members =
+      VectorType::get(type.getNumElements() * microKernel.getGroupSize(),
+                      builder.getIntegerType(microKernel.lhs.bits));
+  SmallVector<Value> operands;
+  if (microKernel.accumulates)
+    operands.push_back(op.getSum());
+  for (Value words : {op.getLhs(), op.getRhs()})
+    operands.push_back(vector::BitCastOp::create(builder, members, words));
+  Value result = LLVM::CallIntrinsicOp::create(
+                     builder, type,
+                     builder.getStringAttr(
+                         microKernel.getForm(target.vectorBits)->intrinsic),
+                     operands)
+                     .getResult(0);
+  if (microKernel.accumulates)
+    return result;
+  return arith::AddIOp::create(builder, op.getSum(), result);
+}
+
+void dyn::lowerReadsAndDots(Operation *root, const Target &target) {
+  root->walk([&](Operation *op) {
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    Value lowered = TypeSwitch<Operation *, Value>(op)
+                        .Case<kernel::ReadPanelOp, kernel::ReadWordOp>(
+                            [&](auto read) { return lower(builder, read); })
+                        .Case([&](kernel::DotOp dot) {
+                          return lower(builder, dot, target);
+                        })
+                        .Default(Value());
+    if (lowered)
+      IRRewriter(builder).replaceOp(op, lowered);
+  });
+}
