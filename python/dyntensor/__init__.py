@@ -28,13 +28,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from dyntensor.torch_export import from_torch as from_torch
+    from dyntensor.torch import from_torch as from_torch
 else:
 
     def __getattr__(name: str) -> object:
         """Imports PyTorch only for those who use it."""
         if name != "from_torch":
             raise AttributeError(f"module 'dyntensor' has no attribute {name!r}")
-        from dyntensor.torch_export import from_torch  # noqa: PLC0415
+        from dyntensor.torch import from_torch  # noqa: PLC0415
 
         return from_torch

@@ -20,14 +20,14 @@ from dyntensor.options import (
     read_libraries,
     read_shapes,
 )
-from dyntensor.source import ModelSource, Source
+from dyntensor.source import ModelSource, Source, read_source
 
 Progress: TypeAlias = Callable[[str], None]
 T = TypeVar("T")
 
 
 def compile(
-    model: ModelSource,
+    model: ModelSource | Source,
     *,
     threads: int | None = None,
     memory_limit: int | None = None,
@@ -43,7 +43,8 @@ def compile(
     """Compiles a model once, for inputs of every size, or takes it from the compile cache.
 
     Args:
-        model: The path of an `.onnx` or `.mlir` file, or an `onnx.ModelProto` or its bytes.
+        model: The path of an `.onnx`, `.mlir` or `.pt2` file, an `onnx.ModelProto` or its bytes,
+            or a `torch.export.ExportedProgram`.
         threads: The most threads that one call uses; by default, one per available CPU.
         memory_limit: The most bytes that one call holds; by default, what the machine allows.
         cpu: LLVM's name of the CPU to generate code for, such as "x86-64-v3".
@@ -71,7 +72,7 @@ def compile(
         host_functions=tuple(dispatcher.names if dispatcher else ()),
         libraries=read_libraries(libraries),
     )
-    return build(Source(model), options, lambda library: Model(library, limits, dispatcher))
+    return build(read_source(model), options, lambda library: Model(library, limits, dispatcher))
 
 
 def explain_shapes(
@@ -82,7 +83,7 @@ def explain_shapes(
 ) -> str:
     """Says, for each size of an output that stays dynamic, what it is and where it comes from."""
     options = Options(shapes=read_shapes(shapes), constants=read_constants(constants))
-    return inspect(Source(model), "shapes", options)
+    return inspect(read_source(model), "shapes", options)
 
 
 def build(
@@ -135,7 +136,7 @@ def _build_anew(
         external_files = _compiler.compile(source, library, options, progress)
         result = use(library)
         if cache:
-            cache.store(library, external_files)
+            cache.store(library, external_files if source.has_own_files else [])
         return result
     finally:
         shutil.rmtree(folder, ignore_errors=True)

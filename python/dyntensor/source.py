@@ -24,11 +24,23 @@ class ModelProto(Protocol):
     def SerializeToString(self) -> bytes: ...  # noqa: N802 - protobuf's name.
 
 
-ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto
+@runtime_checkable
+class ExportedProgram(Protocol):
+    """A `torch.export.ExportedProgram`, likewise."""
+
+    def run_decompositions(self) -> object: ...
+
+
+ModelSource: TypeAlias = (
+    str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto | ExportedProgram
+)
 
 
 class Source:
     """Leaves a regular file for the compiler to map, and holds anything else in memory."""
+
+    #: False if the external files that the compiler reads are made from what `digest` covers.
+    has_own_files = True
 
     def __init__(self, model: ModelSource) -> None:
         self._data: bytes | None = None
@@ -85,6 +97,22 @@ class Source:
             if data.tell() > _MAX_ONNX_BYTES:
                 raise CompileError(f"{self.path} is no regular file, and holds more than 2 GB")
         return data.getvalue()
+
+
+def read_source(model: ModelSource | Source) -> Source:
+    """Imports PyTorch only for a program of its own."""
+    if isinstance(model, Source):
+        return model
+    is_saved = isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".pt2"
+    if not is_saved and not isinstance(model, ExportedProgram):
+        return Source(model)
+    try:
+        from dyntensor.torch.program import ProgramSource  # noqa: PLC0415
+    except ModuleNotFoundError as error:
+        raise CompileError(
+            f"{error}; a program of PyTorch needs `pip install 'dyntensor[torch]'`"
+        ) from None
+    return ProgramSource.load(model)
 
 
 def _serialize(model: ModelProto) -> bytes:

@@ -29,6 +29,8 @@ def is_float(dtype: np.dtype[Any]) -> bool:
 
 def to_array(value: object) -> NDArray[Any]:
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        # DLPack has no place for a negation that PyTorch has put off.
+        value = value.resolve_neg() if hasattr(value, "resolve_neg") else value
         return np.from_dlpack(value)  # type: ignore[arg-type,unused-ignore]
     # NumPy takes bytes for a string, unlike any other buffer.
     return np.asarray(memoryview(value) if isinstance(value, bytes) else value)

@@ -1,8 +1,12 @@
-"""`from_torch` and `torch.compile` give what PyTorch gives."""
+"""`from_torch` gives what PyTorch gives, for eager and for scripted modules."""
 
 import itertools
+import math
+import re
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import dyntensor
@@ -12,6 +16,8 @@ torch = pytest.importorskip("torch", reason="needs `pip install -r requirements-
 
 import torch_lstms as lstms  # noqa: E402 - it imports torch.
 from torch import Tensor, nn  # noqa: E402
+from torch.jit._script import script  # noqa: E402 - PyTorch 2.16 has dropped the public name.
+from torch_support import assert_matches  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
@@ -22,17 +28,6 @@ LSTM_SHAPES = ({0: "steps", 1: "batch"}, {0: "batch"})
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
-
-
-def assert_matches(compiled, module, *args, **kwargs):
-    with torch.no_grad():
-        want = module(*args, **kwargs)
-    got = compiled(*args, **kwargs)
-    leaves, structure = torch.utils._pytree.tree_flatten(got)
-    expected, expected_structure = torch.utils._pytree.tree_flatten(want)
-    assert str(structure) == str(expected_structure)
-    assert [type(leaf) for leaf in leaves] == [type(leaf) for leaf in expected]
-    torch.testing.assert_close(leaves, expected, rtol=1e-4, atol=1e-4)
 
 
 def lstm_inputs(steps, batch, *counts):
@@ -64,7 +59,7 @@ LSTMS = {
 @pytest.mark.parametrize("name", LSTMS)
 def test_scripted_lstm_at_other_sizes(name):
     make, counts = LSTMS[name]
-    module = torch.jit.script(make())
+    module = script(make())
     compiled = dyntensor.from_torch(module, lstm_inputs(5, 2, *counts), dynamic_shapes=LSTM_SHAPES)
     for steps, batch in [(5, 2), (1, 1), (9, 3)]:
         assert_matches(compiled, module, *lstm_inputs(steps, batch, *counts))
@@ -109,7 +104,7 @@ def test_scripted_containers_and_numbers():
         items = [torch.randn(index + 1, size) for index in range(count)]
         return items, Pair(torch.randn(size), torch.randn(size)), {"x": torch.randn(size)}, n
 
-    module = torch.jit.script(Containers())
+    module = script(Containers())
     shapes = {"pair": {0: "size"}, "named": {"x": ["size"]}}
     compiled = dyntensor.from_torch(module, inputs(2, 3, 2), dynamic_shapes=shapes)
     for case in [(2, 3, 2), (5, 1, 0), (0, 4, 7)]:
@@ -131,14 +126,14 @@ def clear_list(x: Tensor):
 
 
 def test_list_ops_that_the_exporter_lacks():
-    function = torch.jit.script(edit_lists)
+    function = script(edit_lists)
     compiled = dyntensor.from_torch(
         function, (torch.randn(3, 2), 0, 1), dynamic_shapes={"x": {0: "n"}}
     )
     for size, start, end in itertools.product((1, 4), range(-5, 6), range(-5, 6)):
         assert_matches(compiled, function, torch.randn(size, 2), start, end)
     with pytest.raises(dyntensor.CompileError, match="aten::clear"):
-        dyntensor.from_torch(torch.jit.script(clear_list), torch.ones(2))
+        dyntensor.from_torch(script(clear_list), torch.ones(2))
 
 
 class Net(nn.Module):
@@ -170,8 +165,8 @@ def test_eager_module_keeps_its_structure():
     named, unused = inputs(1, 3, 8, 8)
     for args, scale, message in [
         ((named, unused), 3.0, "is 3.0, but was compiled in as 2.0"),
-        ((named,), 2.0, "differ in structure"),
-        ((named, "text"), 2.0, "a str stands where"),
+        ((named,), 2.0, "differs in structure"),
+        ((named, "text"), 2.0, "'unused' must be a tensor, but is a str"),
         ((named, unused.double()), 2.0, "float32"),
         (inputs(1, 4, 8, 8), 2.0, r"\[\?, 3, \?, \?\]"),
     ]:
@@ -200,18 +195,7 @@ def test_writes_to_arguments_and_bfloat16():
     assert (result.dtype, result.tolist(), total.tolist()) == (x.dtype, [[3, 3]] * 3, [[3] * 3] * 2)
 
 
-class Counter(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.register_buffer("count", torch.zeros(1))
-
-    def forward(self, x):
-        return x + self.count.add_(1)
-
-
-def test_what_cannot_be_compiled_is_refused():
-    with pytest.raises(dyntensor.CompileError, match="changes its own state, 'count'"):
-        dyntensor.from_torch(Counter(), torch.ones(1))
+def test_dynamic_shapes_must_fit():
     for shapes, message in [
         ([{1: "n"}], "tensor of rank 1"),
         ([None, None], "must describe 1 values"),
@@ -219,34 +203,63 @@ def test_what_cannot_be_compiled_is_refused():
         ([{0: 1.5}], "a name or a torch.export.Dim"),
     ]:
         with pytest.raises(ValueError, match=message):
-            dyntensor.from_torch(Counter(), torch.ones(1), dynamic_shapes=shapes)
+            dyntensor.from_torch(lambda x: x, torch.ones(1), dynamic_shapes=shapes)
 
 
-class Classifier(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.linear = nn.Sequential(nn.Linear(6, 4), nn.BatchNorm1d(4), nn.Dropout(0.3))
+def test_python_computes_with_sizes():
+    def function(x):
+        size = x.shape[0]
+        scaled = math.floor(size * (1 - 1e-9))
+        return (
+            x[: -(-size // 4)],
+            -size % 3,
+            scaled,
+            size / 3,
+            x * (size / 7),
+            x.long() * 2**40 // 3,
+        )
 
-    def forward(self, x, offset):
-        return self.linear(x.view(x.shape[0], -1)).softmax(-1) * 0.5 + offset
+    compiled = dyntensor.from_torch(function, torch.arange(16.0), dynamic_shapes=[{0: "n"}])
+    for size in 10, 1:
+        assert_matches(compiled, function, torch.arange(float(size)))
 
 
-def test_torch_compile_backend(monkeypatch):
-    compilations = []
-    original = dyntensor.compiler.compile
-    monkeypatch.setattr(
-        dyntensor.compiler, "compile", lambda path: compilations.append(path) or original(path)
-    )
-    module = Classifier().eval()
-    compiled = torch.compile(module, backend="dyntensor", dynamic=True)
-    for batch, offset in [(5, 2), (9, 3), (7, 4)]:
-        assert_matches(compiled, module, torch.randn(batch, 2, 3), offset)
-    with torch.no_grad():
-        module.linear[0].weight.neg_()
-    assert_matches(compiled, module, torch.randn(5, 2, 3), 2)
-    assert len(compilations) == 1
+@pytest.mark.parametrize("front", [(2,), (1, 2)])
+def test_a_query_that_sees_no_key_gives_zeros(front):
+    attend = nn.functional.scaled_dot_product_attention
+    query, mask = torch.randn(*front, 2, 4), torch.tensor([[False, False], [False, True]])
+
+    def function(query, mask):
+        return attend(query, query, query, mask), attend(query, query, query, is_causal=True)
+
+    assert_matches(dyntensor.from_torch(function, (query, mask)), function, query, mask)
+
+
+def test_an_exported_program(tmp_path):
+    class Sum(nn.Module):
+        def forward(self, a, b):
+            return {"sum": a + b}
+
+    shapes = [{0: torch.export.Dim("n", max=8)}] * 2
+    program = torch.export.export(Sum(), (torch.ones(3), torch.ones(3)), dynamic_shapes=shapes)
+    torch.export.save(program, tmp_path / "sum.pt2")
+    for source in program, tmp_path / "sum.pt2":
+        model = dyntensor.compile(source)
+        assert model.run({"a": [1, 2], "b": [3, 4]})["sum"].tolist() == [4, 6]
+    with pytest.raises(dyntensor.RunError, match="axis 0 of 'a' <= 8"):
+        model.run({"a": [1] * 9, "b": [1] * 9})
+    with pytest.raises(dyntensor.RunError, match="axis 0 of 'b' == axis 0 of 'a'"):
+        model.run({"a": [1, 2], "b": [1]})
 
 
 def test_importing_dyntensor_does_not_import_torch():
     code = "import sys, dyntensor; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_examples_of_the_manual(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
+    blocks = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
+    assert blocks
+    (tmp_path / "manual.py").write_text("".join(blocks))
+    runpy.run_path(str(tmp_path / "manual.py"))

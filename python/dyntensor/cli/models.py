@@ -12,7 +12,7 @@ from dyntensor.cli.literals import parse_bytes, parse_seconds
 from dyntensor.compiler import build
 from dyntensor.model import Limits, Model
 from dyntensor.options import Options, read_constants, read_cpu, read_libraries, read_shapes
-from dyntensor.source import Source
+from dyntensor.source import Source, read_source
 
 
 def add_model_arguments(parser: argparse.ArgumentParser, *, is_run: bool) -> None:
@@ -67,7 +67,7 @@ def is_library(path: Path) -> bool:
 def get_source(path: Path, purpose: str) -> Source:
     if is_library(path):
         raise UsageError(f"{purpose} needs an .onnx or .mlir file, but {path} is compiled")
-    return Source(path)
+    return read_source(path)
 
 
 def open_model(path: Path, options: Options, limits: Limits) -> Model:

@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
-
-from dyntensor.torch_example import compile_script
+from torch.jit import _script
 
 # PyTorch's type stubs lack most methods of these.
 Graph: TypeAlias = Any
@@ -17,6 +16,9 @@ Block: TypeAlias = Any
 Node: TypeAlias = Any
 Value: TypeAlias = Any
 Contents = list[Value] | dict[Any, Value]
+
+# PyTorch 2.16 has dropped the public name, `torch.jit.script`.
+compile_script: Any = _script.script
 
 _CONSTRUCTORS = ("prim::TupleConstruct", "prim::ListConstruct", "prim::DictConstruct")
 _LOOK_UPS = ("prim::TupleIndex", "aten::__getitem__")

@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-import functools
+import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
+from unittest import mock
 
 import onnx
 import torch
 from torch.utils import _pytree as pytree
 
-from dyntensor.torch_containers import (
+from dyntensor.torch import trees
+from dyntensor.torch.example import (
+    Example,
+    get_axis_name,
+    get_entry,
+    get_parameter_names,
+    spell_result,
+)
+from dyntensor.torch.script_containers import (
     ContainerFolder,
     Graph,
     Value,
     expand_list_ops,
     is_tensor_list,
 )
-from dyntensor.torch_example import (
-    OPSET,
-    Example,
-    Export,
-    Result,
-    get_entry,
-    get_parameter_names,
-    run_example,
-    view_as_array,
-)
+from dyntensor.torch.signature import Fixed, Signature
+from dyntensor.torch.tensors import to_numpy
+from dyntensor.torch.variant import Output, Plan, Result
+
+_OPSET = 20
 
 # A `torch.jit.ScriptModule` or a `torch.jit.ScriptFunction`.
 Script: TypeAlias = Any
@@ -110,7 +114,8 @@ def _freeze(script: Script) -> Graph:
 def _flatten_inputs(graph: Graph, script: Script, example: Example) -> _Inputs:
     names = get_parameter_names(script)
     parameters = dict(zip(names, graph.inputs(), strict=True))
-    given = dict(zip(names, example.args, strict=False)) | example.kwargs
+    args, kwargs, _ = example.call
+    given = dict(zip(names, args, strict=False)) | kwargs
     schema = get_entry(script).schema
     inputs = _Inputs(graph)
     with graph.insert_point_guard(next(graph.nodes(), graph.return_node())):
@@ -140,7 +145,7 @@ def _fold_containers(graph: Graph) -> ContainerFolder:
 
 
 def _flatten_outputs(graph: Graph, returned: object) -> Any:  # noqa: ANN401 - any return value.
-    """Makes the graph return one flat tuple, and returns `Result`s named by their place in it."""
+    """Makes the graph return one flat tuple, and returns the result with `Output`s in it."""
     folder = _fold_containers(graph)
     outputs: list[Value] = []
 
@@ -163,7 +168,7 @@ def _flatten_outputs(graph: Graph, returned: object) -> Any:  # noqa: ANN401 - a
         elif not isinstance(value.type(), torch.TensorType) and not is_tensor_list(value.type()):
             raise ValueError(f"the structure of a returned {value.type()} is decided at run time")
         outputs.append(value)
-        return Result(str(len(outputs) - 1), is_number)
+        return Output(len(outputs) - 1, is_number)
 
     with graph.insert_point_guard(graph.return_node()):
         described = describe(next(graph.outputs()), returned)
@@ -180,44 +185,99 @@ def _declare_sequences(model: onnx.ModelProto, examples: dict[str, Any]) -> None
         items = examples[value.name]
         if isinstance(items, list):
             ranks = {item.dim() for item in items}
-            dtype = onnx.helper.np_dtype_to_tensor_dtype(view_as_array(items[0]).dtype)
+            dtype = onnx.helper.np_dtype_to_tensor_dtype(to_numpy(items[0]).dtype)
             shape = [None] * ranks.pop() if len(ranks) == 1 else None
             item_type = onnx.helper.make_tensor_type_proto(dtype, shape)
             value.type.CopyFrom(onnx.helper.make_sequence_type_proto(item_type))
 
 
-def export_script(script: Script, example: Example, path: Path) -> Export:
-    returned, written = run_example(script, example)
-    if written:
+def _run_example(script: Script, example: Example) -> object:
+    args, kwargs, _ = pytree.tree_map_only(torch.Tensor, torch.clone, example.call)
+    is_module = isinstance(script, torch.jit.ScriptModule)
+    state = [*script.named_buffers(), *script.named_parameters()] if is_module else []
+    given = [leaf for leaf in pytree.tree_leaves((args, kwargs)) if torch.is_tensor(leaf)]
+    versions = {id(tensor): tensor._version for tensor in [*given, *dict(state).values()]}
+    returned = (get_entry(script) if is_module else script)(*args, **kwargs)
+    for name, tensor in state:
+        if tensor._version != versions[id(tensor)]:
+            raise ValueError(f"the module changes its own state, '{name}'; pass that in and out")
+    if any(tensor._version != versions[id(tensor)] for tensor in given):
         raise ValueError("a scripted module may not write to its arguments")
+    return returned
+
+
+def _find_check_of_values(block: Any) -> str | None:  # noqa: ANN401 - a block of a graph.
+    """Returns the place of a `raise` that depends on the elements of a tensor."""
+
+    def reads_tensor(value: Value) -> bool:
+        node = value.node()
+        if node.kind() in ("aten::Bool", "aten::item", "aten::Float", "aten::Int", "aten::equal"):
+            return isinstance(node.inputsAt(0).type(), torch.TensorType)
+        operands = (each for each in node.inputs() if each.type().kind() != "TensorType")
+        return node.kind().startswith("aten::") and any(map(reads_tensor, operands))
+
+    for node in block.nodes():
+        for nested in node.blocks():
+            raises = any(each.kind() == "prim::RaiseException" for each in nested.nodes())
+            if raises and node.kind() == "prim::If" and reads_tensor(node.inputsAt(0)):
+                return str(node.sourceRange()).strip().splitlines()[0].rstrip(":")
+            if found := _find_check_of_values(nested):
+                return found
+    return None
+
+
+def export_script(script: Script, example: Example, path: Path) -> tuple[Plan, str | None]:
+    """Also returns the place of an assertion that the exporter has dropped."""
+    returned = _run_example(script, example)
     graph = _freeze(script)
     inputs = _flatten_inputs(graph, script, example)
-    described = _flatten_outputs(graph, returned)
+    results = trees.Tree()
+    template = results.add(_flatten_outputs(graph, returned))
     expand_list_ops(graph)
     _jit._jit_pass_peephole(graph, True)
     _jit._jit_pass_constant_propagation(graph)
+    dropped = _find_check_of_values(graph)
 
-    flatten = functools.partial(pytree.tree_flatten, is_leaf=_is_sequence)
-    freedoms = iter(example.freedoms)
-    dynamic_axes = {}
-    for leaf, name in zip(flatten((example.args, example.kwargs))[0], inputs.names, strict=True):
-        first, *_ = (next(freedoms) for _ in pytree.tree_leaves(leaf))
-        if name and isinstance(leaf, torch.Tensor):
-            dynamic_axes[name] = {axis: f"{name}_{axis}" for axis in first}
-    torch.onnx.export(
+    tree = trees.Tree(_is_sequence)
+    tree.add(example.call)
+    fed = {name: position for position, name in enumerate(inputs.names) if name}
+    ints = {tree.paths[at]: "n" for at in fed.values() if type(tree.leaves[at]) is int}
+    fixed = {tree.paths[at] for at, name in enumerate(inputs.names) if not name}
+    freedoms = {at: free for at, free in example.freedoms.items() if at not in fixed} | ints
+    signature = Signature.of(
+        dataclasses.replace(example, freedoms=freedoms), trees.Tree(_is_sequence)
+    )
+    places = zip(results.paths, results.leaves, strict=True)
+    input_names, output_names = example.names.choose(
+        [example.names.spell(tree.paths[position]) for position in fed.values()],
+        [spell_result(place) for place, leaf in places if isinstance(leaf, Output)],
+    )
+    chosen = dict(zip(fed, input_names, strict=True))
+    dynamic_axes = {
+        chosen[old]: {a: get_axis_name(dim) or f"{chosen[old]}_{a}" for a, dim in axes.items()}
+        for old, position in fed.items()
+        if isinstance(axes := freedoms.get(tree.paths[position]), dict)
+    }
+    # The exporter turns its log on whatever it is told, and a failure writes whole graphs to it.
+    silence = mock.patch.object(_jit, "_jit_set_onnx_log_enabled", mock.Mock())
+    silence(torch.onnx.export)(
         _jit._create_function_from_graph("forward", graph),
         tuple(inputs.examples.values()),
         path,
         dynamo=False,
-        opset_version=OPSET,
-        input_names=list(inputs.examples),
+        opset_version=_OPSET,
+        input_names=[chosen[old] for old in inputs.examples],
+        output_names=output_names,
         dynamic_axes=dynamic_axes,
     )
 
     model = onnx.load(path, load_external_data=False)
-    _declare_sequences(model, inputs.examples)
+    _declare_sequences(model, {chosen[old]: value for old, value in inputs.examples.items()})
     onnx.save(model, path)
-    described = pytree.tree_map_only(
-        Result, lambda r: Result(model.graph.output[int(r.name)].name, r.is_number), described
-    )
-    return Export(flatten, inputs.names, described, {})
+    leaves: list[Result] = [
+        leaf if isinstance(leaf, Output) else Fixed(leaf) for leaf in results.leaves
+    ]
+    outputs = [value.name for value in model.graph.output]
+    names = {fed[old]: new for old, new in chosen.items()}
+    plan = Plan(signature, example.names, names, outputs, leaves, template, is_scripted=True)
+    return plan, dropped
