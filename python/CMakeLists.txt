@@ -18,6 +18,8 @@ install(TARGETS _runtime LIBRARY DESTINATION dyntensor COMPONENT python)
 install(TARGETS ${programs} RUNTIME DESTINATION dyntensor/bin COMPONENT python)
 install(FILES ${PROJECT_SOURCE_DIR}/include/DynTensor/Runtime/dyntensor.h
   DESTINATION dyntensor/include COMPONENT python)
+install(FILES ${PROJECT_SOURCE_DIR}/examples/run_model.c
+  DESTINATION dyntensor/examples COMPONENT python)
 install(CODE [[
   set(program "$<TARGET_FILE:dyn-compile-worker>")
   set(package "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/dyntensor")

@@ -18,6 +18,8 @@
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/CSE.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -46,6 +48,47 @@ nameAxes(Builder &builder, const Repeated<proto::ValueInfoProto> &values,
         setAttribute(position, builder.getStringAttr("dyn.axis_names"), names);
 }
 
+static llvm::json::Value toJSON(StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
+/// Returns a size as a number, a name or null.
+static llvm::json::Value toJSON(const proto::TensorShapeProto::Dimension &dim) {
+  if (dim.has_dim_value() && dim.dim_value() >= 0)
+    return dim.dim_value();
+  return dim.dim_param().empty() ? nullptr : toJSON(dim.dim_param());
+}
+
+/// Returns what a model says of itself and the compiler does not rely on, under
+/// the names that ONNX Runtime has for it.
+static std::string getDeclarations(const proto::ModelProto &model) {
+  llvm::json::Object declarations;
+  auto add = [&](StringLiteral key, StringRef text) {
+    if (!text.empty())
+      declarations[key] = toJSON(text);
+  };
+  add("producer_name", model.producer_name());
+  add("domain", model.domain());
+  add("description", model.doc_string());
+  add("graph_name", model.graph().name());
+  add("graph_description", model.graph().doc_string());
+  if (model.has_model_version())
+    declarations["version"] = model.model_version();
+
+  llvm::json::Object shapes;
+  for (const proto::ValueInfoProto &output : model.graph().output()) {
+    const proto::TypeProto::Tensor &type = output.type().tensor_type();
+    if (!type.has_shape() || !llvm::json::isUTF8(output.name()))
+      continue;
+    llvm::json::Array sizes;
+    for (const auto &dim : type.shape().dim())
+      sizes.push_back(toJSON(dim));
+    shapes[output.name()] = std::move(sizes);
+  }
+  declarations["output_shapes"] = std::move(shapes);
+  return llvm::formatv("{0}", llvm::json::Value(std::move(declarations)));
+}
+
 /// Keeps what users of the compiled model may ask about the file.
 static void annotateModel(func::FuncOp function, const proto::ModelProto &model,
                           ArrayRef<std::string> externalFiles) {
@@ -60,8 +103,9 @@ static void annotateModel(func::FuncOp function, const proto::ModelProto &model,
   for (const proto::StringStringEntryProto &entry : model.metadata_props())
     if (!entry.key().empty())
       metadata.set(entry.key(), builder.getStringAttr(entry.value()));
-  if (!metadata.empty())
-    module->setAttr("dyn.metadata", builder.getDictionaryAttr(metadata));
+  metadata.set("dyntensor.declarations",
+               builder.getStringAttr(getDeclarations(model)));
+  module->setAttr("dyn.metadata", builder.getDictionaryAttr(metadata));
   if (!externalFiles.empty())
     module->setAttr(
         "dyn.external_files",

@@ -81,7 +81,7 @@ const char *Call::shouldStop() noexcept {
     return "the call was stopped";
   if (options.checkInterrupt && now > nextInterruptCheck) {
     // The first poll only starts the clock, so that short calls pay nothing.
-    if (nextInterruptCheck > 0 && !callBack(options.checkInterrupt))
+    if (nextInterruptCheck > 0 && !callBack(std::cref(options.checkInterrupt)))
       return "the call was interrupted";
     nextInterruptCheck = now + kSecondsPerInterruptCheck;
   }

@@ -64,6 +64,11 @@ MemoryPool::MemoryPool() : mutex(chooseMutex()) {}
 
 MemoryPool::~MemoryPool() { freeAll(); }
 
+void MemoryPool::trim() noexcept {
+  std::lock_guard<std::mutex> lock(mutex);
+  freeAll();
+}
+
 void MemoryPool::close() noexcept {
   std::lock_guard<std::mutex> lock(mutex);
   isClosed = true;

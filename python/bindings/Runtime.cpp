@@ -174,9 +174,10 @@ public:
 
   /// Returns None, having done nothing, unless `given` is a dict of just the
   /// inputs, all ready for generated code. Appends to `events`, if it is a
-  /// list.
+  /// list. `poll`, unless None, is called now and then, and may raise.
   nb::object call(nb::handle given, std::optional<double> timeout,
-                  nb::handle dispatcher, nb::handle events) const {
+                  nb::handle dispatcher, nb::handle events,
+                  nb::handle poll) const {
     if (!PyDict_CheckExact(given.ptr()) || nb::len(given) != inputs.size())
       return nb::none();
     Arguments arguments(inputs.size());
@@ -187,7 +188,8 @@ public:
     }
 
     std::vector<ProfileEvent> recorded;
-    RunOptions options{timeout, checkSignals, wrapDispatcher(dispatcher),
+    RunOptions options{timeout, [poll] { checkInterrupt(poll); },
+                       wrapDispatcher(dispatcher),
                        events.is_none() ? nullptr : &recorded};
     std::vector<Output> results;
     {
@@ -206,10 +208,12 @@ public:
   }
 
 private:
-  static void checkSignals() {
+  static void checkInterrupt(nb::handle poll) {
     WithGIL locked;
     if (PyErr_CheckSignals() != 0)
       throw nb::python_error();
+    if (!poll.is_none())
+      callPython(poll);
   }
 
   const Model &model;
@@ -278,6 +282,7 @@ static void bindModel(nb::module_ &module) {
                            nb::bytes(input.bytes.data(), input.bytes.size())));
                      return inputs;
                    })
+      .def("release_memory", [](Self self) { self.model.releaseMemory(); })
       .def("read", [](Self self, size_t offset, size_t bytes) {
         std::string_view image = self.library.getImage();
         image = image.substr(std::min(offset, image.size()), bytes);
@@ -308,5 +313,5 @@ NB_MODULE(_runtime, module) {
           "outputs",
           [](const Function &self) { return self.getSignature().outputs; })
       .def("call", &Function::call, nb::arg().none(), nb::arg().none(),
-           nb::arg().none(), nb::arg().none());
+           nb::arg().none(), nb::arg().none(), nb::arg().none() = nb::none());
 }

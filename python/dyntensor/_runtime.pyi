@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from dyntensor.functions import Dispatcher
@@ -23,6 +24,7 @@ class Model:
     metadata: dict[str, str]
     bound_inputs: list[tuple[ValueSpec, bytes]]
     def __init__(self, path: bytes, threads: int, memory_limit: int, /) -> None: ...
+    def release_memory(self) -> None: ...
     def read(self, offset: int, count: int, /) -> bytes: ...
 
 class Function:
@@ -35,5 +37,6 @@ class Function:
         timeout: float | None,
         dispatcher: Dispatcher | None,
         events: list[tuple[str, int, int, int, int]] | None,
+        poll: Callable[[], None] | None = None,
         /,
     ) -> dict[str, Any] | None: ...

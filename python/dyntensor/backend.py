@@ -35,6 +35,19 @@ class BackendRep(base.BackendRep):
         return outputs
 
 
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(type(v) is np.ndarray for v in value)
+
+
+def _declare(name: str, value: Any) -> onnx.ValueInfoProto:  # noqa: ANN401 - an array or a list.
+    first = value[0] if isinstance(value, list) else value
+    element_type = onnx.helper.np_dtype_to_tensor_dtype(first.dtype)
+    if not isinstance(value, list):
+        return onnx.helper.make_tensor_value_info(name, element_type, value.shape)
+    shape = [None] * first.ndim if all(item.ndim == first.ndim for item in value) else None
+    return onnx.helper.make_tensor_sequence_value_info(name, element_type, shape)
+
+
 class Backend(base.Backend):
     @classmethod
     def supports_device(cls, device: str) -> bool:
@@ -57,13 +70,9 @@ class Backend(base.Backend):
         outputs_info: object = None,
         **kwargs: Any,  # noqa: ANN401
     ) -> tuple[Any, ...]:
-        arrays = dict(zip(filter(None, node.input), map(np.asarray, inputs), strict=True))
-        declared = [
-            onnx.helper.make_tensor_value_info(
-                name, onnx.helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
-            )
-            for name, array in arrays.items()
-        ]
+        values = (value if _is_sequence(value) else np.asarray(value) for value in inputs)
+        arrays = dict(zip(filter(None, node.input), values, strict=True))
+        declared = [_declare(name, value) for name, value in arrays.items()]
         outputs = [onnx.ValueInfoProto(name=name) for name in node.output if name]
         opset = kwargs.pop("opset_version", onnx.defs.onnx_opset_version())
         model = onnx.helper.make_model(

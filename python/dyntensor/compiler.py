@@ -39,6 +39,7 @@ def compile(
     simplify: bool = True,
     exact_nonfinite: bool = False,
     profile: bool = False,
+    progress: Progress | None = None,
 ) -> Model:
     """Compiles a model once, for inputs of every size, or takes it from the compile cache.
 
@@ -55,6 +56,7 @@ def compile(
         simplify: False leaves out the rewrites from dyn to dyn.
         exact_nonfinite: Computes every convolution directly, without Winograd's algorithm.
         profile: Builds in the timers that `Model.profile` reads.
+        progress: Is told each activity of the compiler as it begins.
 
     Raises:
         CompileError: The model cannot be read, is malformed or uses an unsupported op; or the
@@ -72,7 +74,9 @@ def compile(
         host_functions=tuple(dispatcher.names if dispatcher else ()),
         libraries=read_libraries(libraries),
     )
-    return build(read_source(model), options, lambda library: Model(library, limits, dispatcher))
+    return build(
+        read_source(model), options, lambda library: Model(library, limits, dispatcher), progress
+    )
 
 
 def explain_shapes(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 import sys
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Functions: TypeAlias = Mapping[str, Callable[..., object]]
+
+_DECLARATIONS_KEY = "dyntensor.declarations"
 
 
 class Limits(NamedTuple):
@@ -88,7 +91,14 @@ class Model:
     @property
     def metadata(self) -> dict[str, str]:
         """The `metadata_props` of an ONNX model."""
-        return self._native.metadata
+        return {k: text for k, text in self._native.metadata.items() if k != _DECLARATIONS_KEY}
+
+    @property
+    def declarations(self) -> dict[str, Any]:
+        """What else an ONNX model says of itself: `producer_name`, `output_shapes` and so on."""
+        import json  # noqa: PLC0415 - loading a model should not pay for it.
+
+        return dict(json.loads(self._native.metadata.get(_DECLARATIONS_KEY, "{}")))
 
     @property
     def threads(self) -> int:
@@ -98,11 +108,18 @@ class Model:
     def memory_limit(self) -> int:
         return self._native.memory_limit
 
-    def run(self, inputs: Mapping[str, Any], *, timeout: float | None = None) -> dict[str, Any]:
+    def run(
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        timeout: float | None = None,
+        should_stop: Callable[[], bool] | None = None,
+    ) -> dict[str, Any]:
         """Takes and returns NumPy arrays by name; a sequence is a list, an absent optional None.
 
         The inputs are never written to, and the outputs belong to the caller. The GIL is
-        released meanwhile, and Ctrl-C interrupts the call.
+        released meanwhile, and Ctrl-C interrupts the call. So does `should_stop`, which is asked
+        about ten times a second.
 
         Raises:
             RunError: A name, type or shape is wrong, an op cannot take these values, or the
@@ -112,9 +129,11 @@ class Model:
             if not timeout > 0:
                 raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
             timeout = float(timeout)
-        outputs = self._function.call(inputs, timeout, self._dispatcher, None)
+        poll = should_stop and functools.partial(_poll, should_stop)
+        outputs = self._function.call(inputs, timeout, self._dispatcher, None, poll)
         if outputs is None:
-            outputs = self._function.call(self._prepare(inputs), timeout, self._dispatcher, None)
+            inputs = self._prepare(inputs)
+            outputs = self._function.call(inputs, timeout, self._dispatcher, None, poll)
             assert outputs is not None
         return outputs
 
@@ -145,6 +164,10 @@ class Model:
             KernelRun(labels[event[0]][0], tuple(labels[event[0]][1:]), *event[1:])
             for event in events
         ]
+
+    def release_memory(self) -> None:
+        """Gives back the memory that earlier calls have left for later ones."""
+        self._native.release_memory()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the library that `load` and the C API open. A failure leaves `path` as it was."""
@@ -184,6 +207,11 @@ class Model:
 
     def _refuse(self, problems: list[str]) -> RunError:
         return RunError(f"{'; '.join(problems)} (the model takes {list(self._inputs)})")
+
+
+def _poll(should_stop: Callable[[], bool]) -> None:
+    if should_stop():
+        raise RunError("the call was stopped")
 
 
 def load(

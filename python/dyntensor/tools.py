@@ -19,6 +19,11 @@ def get_include() -> str:
     return str(_FOLDER / "include")
 
 
+def get_c_example() -> str:
+    """Returns the path of a C program that runs any compiled model."""
+    return str(_FOLDER / "examples" / "run_model.c")
+
+
 def _run(name: str) -> NoReturn:
     os.execv(_FOLDER / "bin" / name, [name, *sys.argv[1:]])
 

@@ -13,7 +13,7 @@ import onnx
 import pytest
 from built_tools import run_dyn_opt
 from dyntensor import CompileError, RunError, backend
-from programs import count_up, dense, run_dense, save, top_k
+from programs import count_up, dense, run_dense, top_k
 from support import assert_same, compile_mlir, parse_onnx, random
 
 FOREVER = {"steps": 2**62, "x": [0.0]}
@@ -325,36 +325,14 @@ def test_profile_of_loops_whose_bounds_depend_on_data():
     assert any("RoiAlign 'align'" in run.nodes for run in runs)
 
 
-def test_inference_session(tmp_path):
-    proto = top_k()
-    onnx.helper.set_model_props(proto, {"alphabet": "abc"})
-    options = dyntensor.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = dyntensor.InferenceSession(
-        str(save(proto, tmp_path)), options, providers=["CPUExecutionProvider"]
-    )
-    assert [(arg.name, arg.type, arg.shape) for arg in session.get_inputs()] == [
-        ("x", "tensor(float)", ["n"]),
-        ("k", "tensor(int64)", [1]),
-    ]
-    assert [arg.name for arg in session.get_outputs()] == ["values", "indices"]
-    assert session.get_modelmeta().custom_metadata_map == {"alphabet": "abc"}
-    assert session.model.threads == 1
-    feed = {"x": np.float32([1, 3, 2]), "k": np.int64([1])}
-    assert_same(session.run(None, feed), [np.float32([3]), np.int64([1])])
-    assert_same(session.run(["indices"], feed), [np.int64([1])])
-    with pytest.raises(RunError, match="there is no output 'y'"):
-        session.run(["y"], feed)
-    with pytest.raises(CompileError, match="only the CPUExecutionProvider"):
-        dyntensor.InferenceSession(proto.SerializeToString(), providers=["CUDAExecutionProvider"])
-
-
 def test_onnx_backend():
     x = random(2, 8)
     prepared = backend.prepare(dense())
     for inputs in x, [x], {"x": x}:
         assert_same(prepared.run(inputs)["y"], run_dense(x))
     assert_same(backend.run_node(onnx.helper.make_node("Neg", ["a"], ["b"]), [x])[0], -x)
+    length = onnx.helper.make_node("SequenceLength", ["items"], ["length"])
+    assert backend.run_node(length, [[x, x[:1]]])[0] == 2
     assert not backend.supports_device("CUDA")
 
 

@@ -147,7 +147,7 @@ def test_mistakes(command, line, code, message):
 
 
 def test_progress(command, monkeypatch):
-    monkeypatch.setattr(console, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr("dyntensor.progress._QUIET_SECONDS", 0)
     assert "model.onnx: " in command("compile model.onnx -o a.so --passes cse")
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from dyntensor import LoadError, _runtime
 from dyntensor.cli import main
+from dyntensor.tools import get_c_example
 from programs import WEIGHTS, dense, run_dense, save, top_k
 from support import assert_matches_onnxruntime, assert_same, parse_onnx, random
 
@@ -37,7 +38,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
     dyntensor.compile(dense()).save(folder / "dense.so")
     dyntensor.compile(top_k()).save(folder / "top_k.so")
-    build_c(ROOT / "examples/run_model.c", folder / "example", "-std=c99")
+    build_c(get_c_example(), folder / "example", "-std=c99")
     return folder
 
 
@@ -146,6 +147,23 @@ def test_c_example(folder):
     first = run_dense(np.ones((1, 8)))[0, 0]
     assert result.stdout.splitlines() == [
         f"size {size}: y is {size}x64, and starts with {first:.3f}" for size in (1, 7, 100)
+    ]
+
+
+def test_c_example_takes_inputs_of_every_type(folder, tmp_path):
+    floats = ["float16", "bfloat16", "float", "double"]
+    types = [*floats, *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)), "bool"]
+    inputs = ", ".join(f"{name}[n] x_{name}" for name in types)
+    outputs = ", ".join(f"{name}[n] y_{name}" for name in types)
+    nodes = "".join(f"y_{name} = Identity(x_{name}) " for name in types[1:])
+    graph = f"""g ({inputs}, seq(float[2]) items) => ({outputs}, int64 count) {{
+        {nodes} y_float16 = Mul(x_float16, factor) count = SequenceLength(items)
+    }}"""
+    dyntensor.compile(parse_onnx(graph, factor=np.float16(-0.375))).save(tmp_path / "model.so")
+    first = ["-0.375"] + ["1.000"] * 3 + ["1"] * 9
+    assert run(folder / "example", tmp_path / "model.so", "3").stdout.splitlines() == [
+        *(f"size 3: y_{t} is 3, and starts with {v}" for t, v in zip(types, first, strict=True)),
+        "size 3: count is a scalar, and starts with 1",
     ]
 
 

@@ -13,9 +13,15 @@ USE = """
 import dyntensor, pathlib
 assert dyntensor.compile("model.onnx").run({"x": [[0.0] * 8]})["y"].shape == (1, 64)
 package = pathlib.Path(dyntensor.__file__).parent
-for name in "py.typed", "_runtime.pyi", "include/dyntensor.h":
+for name in "py.typed", "_runtime.pyi", "include/dyntensor.h", "examples/run_model.c":
     assert (package / name).exists()
 print(package)
+"""
+APPLICATION = """
+import importlib.metadata, onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
+assert importlib.metadata.version("onnxruntime") == onnxruntime.__version__
+print(onnxruntime.InferenceSession("model.onnx").get_outputs()[0].shape[1])
 """
 
 
@@ -37,6 +43,7 @@ def test_wheel_needs_no_llvm_and_no_compiler(tmp_path):
     for line in listing.splitlines():
         system = ("libc.", "libm.", "libstdc++.", "libgcc_s.")
         assert "=>" not in line or package in line or line.strip().startswith(system)
+    assert run("python", "-m", "dyntensor.onnxruntime", "-c", APPLICATION) == "64\n"
     assert "Wrote" in run("dyntensor", "compile", "model.onnx", "-o", "model.so")
     run("dyn-translate", "--import-onnx", "model.onnx", "-o", "model.mlir")
     assert "dyn.matmul" in run("dyn-opt", "--dyn-simplify", "model.mlir")

@@ -21,7 +21,8 @@ namespace mlir::dyn {
 /// external data.
 ///
 /// The module's `dyn.external_files` lists the files that were read, and its
-/// `dyn.metadata` holds the model's. `dyn.axis_names` on an argument or result
+/// `dyn.metadata` holds the model's, and under `dyntensor.declarations` its
+/// other fields as JSON. `dyn.axis_names` on an argument or result
 /// has the names that the model gives its sizes.
 OwningOpRef<ModuleOp> importONNX(llvm::MemoryBufferRef model,
                                  MLIRContext *context);

@@ -29,6 +29,8 @@ public:
   /// larger than `bytes`.
   Block allocate(size_t bytes) noexcept;
   void release(Block block) noexcept;
+  /// Frees what it holds.
+  void trim() noexcept;
   /// Frees what it holds, and from then on each block that is released.
   void close() noexcept;
 

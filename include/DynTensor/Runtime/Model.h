@@ -55,7 +55,7 @@ struct RunOptions {
   /// Seconds after which the call ends with a `RunError`.
   std::optional<double> timeout;
   /// Called about ten times a second, on the calling thread.
-  void (*checkInterrupt)() = nullptr;
+  std::function<void()> checkInterrupt;
   HostFunctions functions;
   /// Receives the events of a model that was built for profiling.
   std::vector<ProfileEvent> *events = nullptr;
@@ -82,6 +82,8 @@ public:
   /// Like `run`, for the function of `Description::inferShapes`.
   std::vector<Output> inferShapes(const std::vector<ValueView> &inputs,
                                   const RunOptions &runOptions = {}) const;
+  /// Gives the memory that is kept for later calls back to the system.
+  void releaseMemory() const { memory->trim(); }
 
 private:
   const ModelExports &exports;

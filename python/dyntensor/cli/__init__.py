@@ -10,9 +10,10 @@ import sys
 from collections.abc import Sequence
 
 from dyntensor.cli import bench, compile, inspect, run, verify
-from dyntensor.cli.console import ExitCode, UsageError, print_json, printable
+from dyntensor.cli.console import ExitCode, UsageError, print_json
 from dyntensor.errors import CompileError, RunError
-from dyntensor.tools import get_include
+from dyntensor.progress import printable
+from dyntensor.tools import get_c_example, get_include
 
 _COMMANDS = {"compile": compile, "run": run, "inspect": inspect, "verify": verify, "bench": bench}
 
@@ -25,6 +26,7 @@ def _build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     parser.add_argument("--include-dir", action="store_true", help="print dyntensor.h's folder")
+    parser.add_argument("--c-example", action="store_true", help="print the C example's path")
     parser.add_argument("command", nargs="?", choices=_COMMANDS, help="each has its own --help")
     return parser
 
@@ -39,10 +41,13 @@ def _build_command_parser(name: str) -> argparse.ArgumentParser:
 def _run_without_command(argv: Sequence[str]) -> ExitCode:
     parser = _build_parser()
     args = parser.parse_args(argv)
-    if not args.version and not args.include_dir:
+    if args.include_dir or args.c_example:
+        print(get_include() if args.include_dir else get_c_example())
+    elif args.version:
+        print(importlib.metadata.version("dyntensor"))
+    else:
         parser.print_help(sys.stderr)
         return ExitCode.USAGE
-    print(get_include() if args.include_dir else importlib.metadata.version("dyntensor"))
     return ExitCode.SUCCESS
 
 

@@ -7,11 +7,12 @@ import shutil
 import time
 from pathlib import Path
 
-from dyntensor.cli.console import ExitCode, UsageError, print_json, print_text, show_progress
+from dyntensor.cli.console import ExitCode, UsageError, print_json, print_text
 from dyntensor.cli.models import add_model_arguments, get_options, get_source
 from dyntensor.cli.outputs import check_suffix
 from dyntensor.compiler import build
 from dyntensor.files import replace_file
+from dyntensor.progress import show_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

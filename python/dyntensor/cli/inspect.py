@@ -13,7 +13,6 @@ from dyntensor.cli.console import (
     print_json,
     print_table,
     print_text,
-    show_progress,
 )
 from dyntensor.cli.models import (
     add_model_arguments,
@@ -26,6 +25,7 @@ from dyntensor.cli.models import (
 from dyntensor.cli.picture import draw_dot, draw_svg
 from dyntensor.compiler import inspect
 from dyntensor.files import replace_file
+from dyntensor.progress import show_progress
 from dyntensor.values import ValueInfo
 
 _PAINTERS = {".svg": draw_svg, ".dot": draw_dot}

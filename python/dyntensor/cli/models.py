@@ -6,12 +6,13 @@ import argparse
 import os
 from pathlib import Path
 
-from dyntensor.cli.console import UsageError, show_progress
+from dyntensor.cli.console import UsageError
 from dyntensor.cli.data import parse_shape, read_value, split_assignment
 from dyntensor.cli.literals import parse_bytes, parse_seconds
 from dyntensor.compiler import build
 from dyntensor.model import Limits, Model
 from dyntensor.options import Options, read_constants, read_cpu, read_libraries, read_shapes
+from dyntensor.progress import show_progress
 from dyntensor.source import Source, read_source
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from html import escape
 from typing import Any, TypeAlias
 
-from dyntensor.cli.console import printable
+from dyntensor.progress import printable
 
 Graph: TypeAlias = dict[str, list[dict[str, Any]]]
 

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from dyntensor.cli.console import ExitCode, print_json, printable
+from dyntensor.cli.console import ExitCode, print_json
 from dyntensor.cli.data import add_input_arguments, describe_value, read_input_sets
 from dyntensor.cli.models import add_model_arguments, get_limits, get_options, open_model
 from dyntensor.cli.outputs import check_output_file, to_json, write_outputs
+from dyntensor.progress import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

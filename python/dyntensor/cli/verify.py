@@ -9,15 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dyntensor.cli.compare import Difference, Run, Tolerance, compare_outputs
-from dyntensor.cli.console import (
-    ExitCode,
-    UsageError,
-    print_json,
-    print_table,
-    print_text,
-    require,
-    show_progress,
-)
+from dyntensor.cli.console import ExitCode, UsageError, print_json, print_table, print_text, require
 from dyntensor.cli.data import Inputs, describe_inputs
 from dyntensor.cli.models import (
     add_model_arguments,
@@ -32,6 +24,7 @@ from dyntensor.compiler import build
 from dyntensor.errors import CompileError, RunError
 from dyntensor.model import Model
 from dyntensor.options import Options
+from dyntensor.progress import show_progress
 from dyntensor.source import Source
 
 _PEER = "onnxruntime"
