@@ -12,7 +12,7 @@ from torch.fx import GraphModule, Node
 from torch.utils import _pytree as pytree
 
 from dyntensor.errors import CompileError, RunError
-from dyntensor.torch.example import ARGS, STATE, Example, Names
+from dyntensor.torch.example import ARGS, STATE, Example, Freedoms, Names
 from dyntensor.torch.export import Options, UnseededWarning, compile_eager, inference, rehearse
 from dyntensor.torch.module import MAX_VARIANTS
 from dyntensor.torch.state import Snapshot
@@ -57,21 +57,25 @@ def _is_static(node: Node) -> bool:
 
 
 class _WithWeights(torch.nn.Module):  # type: ignore[misc]
-    """Takes the graph's other inputs. In the place of a weight, or an unused input, it has None."""
+    """Takes the inputs of a graph at `positions`. The others are weights, or are not used."""
 
-    def __init__(self, module: GraphModule, weights: dict[int, torch.Tensor]) -> None:
+    def __init__(
+        self, module: GraphModule, weights: dict[int, torch.Tensor], positions: list[int]
+    ) -> None:
         super().__init__()
-        self.graph = module
+        self.graph, self.positions = module, positions
         for position, weight in weights.items():
             self.register_buffer(str(position), weight.detach())
 
     def forward(self, *inputs: object) -> object:
-        given = enumerate(inputs)
-        return self.graph(*(self._buffers.get(str(position), value) for position, value in given))
+        given = dict(zip(self.positions, inputs, strict=True))
+        count = len(self.graph.graph.find_nodes(op="placeholder"))
+        return self.graph(*(given.get(at, self._buffers.get(str(at))) for at in range(count)))
 
 
 class _Version(NamedTuple):
     variant: Variant
+    positions: list[int]
     watches: dict[int, Watch]
 
 
@@ -119,13 +123,9 @@ class CompiledGraph:
         self._warn(f"a call, because {reason}")
         return results
 
-    def _hide(self, inputs: Sequence[Any], weights: Any) -> tuple[Any, ...]:  # noqa: ANN401
-        hidden = self._unused.union(weights)
-        return tuple(None if at in hidden else value for at, value in enumerate(inputs))
-
     def _find(self, inputs: Sequence[Any]) -> tuple[Variant, Any] | None:
         for version in self._versions:
-            variant, watches = version
+            variant, positions, watches = version
             # Modules of one class share a graph.
             if not all(watch.is_on(inputs[at]) for at, watch in watches.items()):
                 continue
@@ -134,7 +134,7 @@ class CompiledGraph:
                 self._weights = set() if self._has_seen_change else self._weights - changed
                 self._has_seen_change = True
                 self._versions = [other for other in self._versions if other is not version]
-            elif accepted := variant.accept((self._hide(inputs, watches), {}, {})):
+            elif accepted := variant.accept((tuple(inputs[at] for at in positions), {}, {})):
                 return variant, accepted
         return None
 
@@ -161,13 +161,14 @@ class CompiledGraph:
 
     def _compile_version(self, inputs: Sequence[Any]) -> _Version:
         weights = {at: inputs[at] for at in sorted(self._weights) if inputs[at].numel()}
-        args = self._hide(inputs, weights)
-        given = (at for at, value in enumerate(args) if value is not None)
-        freedoms: Any = {(ARGS, at): self._freedoms[at] for at in given if self._freedoms[at]}
-        snapshot = Snapshot(_WithWeights(self._module, weights))
+        positions = [at for at in range(len(inputs)) if at not in self._unused.union(weights)]
+        args = tuple(inputs[at] for at in positions)
+        free = enumerate(self._freedoms[at] for at in positions)
+        freedoms: Freedoms = {(ARGS, index): freedom for index, freedom in free if freedom}
+        snapshot = Snapshot(_WithWeights(self._module, weights, positions))
         example = rehearse(snapshot, Example((args, {}, {}), freedoms, Names()))
         if written := {int(name) for name in example.call[STATE] if name.isdecimal()}:
             self._weights -= written
             return self._compile_version(inputs)
         variant = compile_eager(snapshot, example, self._options)
-        return _Version(variant, {at: Watch(weight) for at, weight in weights.items()})
+        return _Version(variant, positions, {at: Watch(weight) for at, weight in weights.items()})

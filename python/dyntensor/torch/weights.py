@@ -13,7 +13,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from dyntensor.torch.tensors import get_address, get_span
 
-_SAMPLES = 32
+_SAMPLES = 16
 
 _is_copy_on_write: Any = torch._C._is_cow_tensor
 #: For each storage, how often it has been marked. Several models may watch one.
@@ -33,7 +33,9 @@ class Watch:
         self._marking = _mark(tensor)
         if self._marking is None:
             self._bytes = _view_memory(tensor)
-            self._positions = np.random.default_rng(0).integers(len(self._bytes), size=_SAMPLES)
+            size = tensor.element_size()
+            elements = np.random.default_rng(0).integers(len(self._bytes) // size, size=_SAMPLES)
+            self._positions = np.add.outer(elements * size, np.arange(size))
             self._samples = self._read_samples()
         else:
             self._digest = _hash(tensor)
