@@ -67,8 +67,8 @@ def test_scripted_lstm_at_other_sizes(name):
         compiled(*lstm_inputs(0, 2, *counts))
 
 
-def test_eager_loop_over_a_dynamic_size_is_scripted():
-    module = lstms.Layer(WIDTH, HIDDEN)
+def test_eager_loop_that_cannot_be_traced_is_scripted():
+    module = lstms.PrependingLayer(WIDTH, HIDDEN)
     compiled = dyntensor.from_torch(module, lstm_inputs(2, 2), dynamic_shapes=LSTM_SHAPES)
     assert_matches(compiled, module, *lstm_inputs(7, 3))
     assert module.training

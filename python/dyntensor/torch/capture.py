@@ -14,6 +14,7 @@ from dyntensor.torch import trees
 from dyntensor.torch.diagnostics import keep_users_lines
 from dyntensor.torch.draws import take_out_draws
 from dyntensor.torch.example import Call, Example, Function, get_axis_name, spell_result
+from dyntensor.torch.outlining import outline_loops
 from dyntensor.torch.program import Interface, ProgramSource, get_graphs, keeping_sizes_dynamic
 from dyntensor.torch.replay import Replayer
 from dyntensor.torch.signature import Fixed, Form, Signature, TensorForm
@@ -92,7 +93,7 @@ class _Trace:
         before = {at: (tensor._version, str(tensor.shape)) for at, tensor in tensors.items()}
         containers: list[Any] = []
         call = trees.build(self.signature.template, leaves, containers)
-        contents = [_read(container) for container in containers]
+        contents = [trees.read(container) for container in containers]
 
         returned = self._run(call)
 
@@ -105,8 +106,8 @@ class _Trace:
         ]
         updates = {}
         for position, container in enumerate(containers):
-            context, children = _read(container)
-            if not _are_identical(children, contents[position][1]):
+            context, children = trees.read(container)
+            if not trees.are_identical(children, contents[position][1]):
                 path = self.tree.container_paths[position]
                 updates[position] = tree.add_children(type(container), context, children, path)
         for path, leaf in list(zip(tree.paths, tree.leaves, strict=True))[len(results) :]:
@@ -131,15 +132,6 @@ class _Trace:
             self.signature, names, {}, outputs.names, results, template, updates, writes
         )
         return outputs.tensors
-
-
-def _read(container: object) -> tuple[Any, trees.Children]:
-    context, children = trees.split(container) or (None, {})
-    return context, dict(children)
-
-
-def _are_identical(first: trees.Children, second: trees.Children) -> bool:
-    return list(first) == list(second) and all(first[key] is second[key] for key in first)
 
 
 def _as_dims(freedom: object) -> object:
@@ -173,6 +165,7 @@ def capture(
 
     for graph in get_graphs(program):
         keep_users_lines(graph)
+    outline_loops(program.graph_module)
     plan, replayer = trace.plan, Replayer(program, trace.varying)
     plan.sizes = replayer.sizes
     _describe_memory(plan, replayer, dict(zip(trace.varying, inputs, strict=True)))

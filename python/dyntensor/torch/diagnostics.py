@@ -37,7 +37,7 @@ class Line(NamedTuple):
         return f"at {self.file}:{self.number}: {text}".rstrip(": ")
 
 
-def _is_users(file: str) -> bool:
+def is_users(file: str) -> bool:
     roots = [os.path.dirname(torch.__file__), os.path.dirname(os.path.dirname(__file__))]
     if file.startswith(("<eval_with_key>", "<frozen", *(root + os.sep for root in roots))):
         return False
@@ -47,7 +47,7 @@ def _is_users(file: str) -> bool:
 
 
 def _choose(lines: Iterable[Line]) -> Line | None:
-    return next((line for line in reversed(list(lines)) if _is_users(line.file)), None)
+    return next((line for line in reversed(list(lines)) if is_users(line.file)), None)
 
 
 def find_line(node: torch.fx.Node) -> Line | None:

@@ -18,10 +18,12 @@ from dyntensor import compiler
 from dyntensor.errors import CompileError
 from dyntensor.torch import trees
 from dyntensor.torch.capture import capture
+from dyntensor.torch.detection import find_substitutes
 from dyntensor.torch.diagnostics import explain, find_line, quietly, refuse, summarize
 from dyntensor.torch.draws import is_random
 from dyntensor.torch.example import STATE, Example, Function, NamesError, is_scripted
 from dyntensor.torch.program import ProgramSource, get_graphs
+from dyntensor.torch.rewriting import replace_code, rewrite
 from dyntensor.torch.signature import Fixed, Signature
 from dyntensor.torch.state import Snapshot
 from dyntensor.torch.tensors import have_same_bits
@@ -32,6 +34,10 @@ Options = Mapping[str, Any]
 
 class UnseededWarning(UserWarning):
     """A model draws random numbers that `torch.manual_seed` has no effect on."""
+
+
+class TracingError(CompileError):
+    """The module's Python code is in the way, and not an op."""
 
 
 @contextlib.contextmanager
@@ -80,17 +86,21 @@ def rehearse(snapshot: Snapshot, example: Example) -> Example:
     return dataclasses.replace(example, freedoms=freedoms, written=frozenset(written))
 
 
-def compile_eager(snapshot: Snapshot, example: Example, options: Options) -> Variant:
-    """Takes an example that has been rehearsed."""
+def compile_eager(
+    snapshot: Snapshot, example: Example, options: Options, keeps_loops: bool = False
+) -> Variant:
+    """Takes an example that has been rehearsed. Without `keeps_loops`, loops are unrolled."""
     module = snapshot.module
-    with snapshot.install():
+    codes = rewrite(lambda: rehearse(snapshot, example)) if keeps_loops else {}
+    with snapshot.install(), replace_code(codes | find_substitutes()):
         try:
             with quietly():
                 plan, source = capture(module, functools.partial(snapshot.call, module), example)
         except (CompileError, NamesError):
             raise
         except Exception as error:
-            raise explain(error, "torch.export cannot trace the module:") from error
+            refusal = explain(error, "torch.export cannot trace the module:")
+            raise TracingError(*refusal.args) from error
     _warn_of_own_draws(source)
     return Variant(plan, compiler.compile(source, **options))
 

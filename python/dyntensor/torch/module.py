@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -23,7 +24,14 @@ from dyntensor.torch.example import (
     get_parameter_names,
     is_scripted,
 )
-from dyntensor.torch.export import Options, compile_eager, compile_scripted, inference, rehearse
+from dyntensor.torch.export import (
+    Options,
+    TracingError,
+    compile_eager,
+    compile_scripted,
+    inference,
+    rehearse,
+)
 from dyntensor.torch.signature import Signature
 from dyntensor.torch.state import Snapshot
 from dyntensor.torch.variant import Variant
@@ -39,12 +47,13 @@ class _Compiler:
         self._snapshot = Snapshot(module)
         self._example, self._options = example, options
         self._state_shapes: dict[trees.Path, torch.Size] = {}
+        self._keeps_loops = False
         self.lock = threading.Lock()
 
     def compile_first(self) -> tuple[Variant, Example]:
         example = self._example = self._rehearse(self._example)
         try:
-            return compile_eager(self._snapshot, example, self._options), example
+            return self._compile(example), example
         except CompileError as error:
             if example.call[STATE]:
                 raise
@@ -58,7 +67,15 @@ class _Compiler:
         freedoms = {path: _relax(freedom) for path, freedom in self._example.freedoms.items()}
         freedoms = {path: freedom for path, freedom in freedoms.items() if path[0] != STATE}
         example = self._rehearse(Example(call, freedoms, self._example.names))
-        return compile_eager(self._snapshot, example, self._options), example
+        return self._compile(example), example
+
+    def _compile(self, example: Example) -> Variant:
+        """The module's code is rewritten only if it cannot be traced as it is."""
+        if not self._keeps_loops:
+            with suppress(TracingError):
+                return compile_eager(self._snapshot, example, self._options)
+        self._keeps_loops = True
+        return compile_eager(self._snapshot, example, self._options, keeps_loops=True)
 
     def _rehearse(self, example: Example) -> Example:
         """Also frees the sizes of the state that have been seen to change."""

@@ -10,8 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+from unittest import mock
 
 import torch
+from torch._library.fake_impl import FakeImplCtx
 from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
 from torch.fx.experimental import _config as shape_config
 
@@ -42,11 +44,21 @@ def get_graphs(program: torch.export.ExportedProgram) -> list[torch.fx.Graph]:
     return [module.graph for module in modules if isinstance(module, torch.fx.GraphModule)]
 
 
+def _make_step(steps: torch.Tensor) -> torch.Tensor:
+    return steps.new_zeros(steps.shape[1:])
+
+
 @contextmanager
 def keeping_sizes_dynamic() -> Iterator[None]:
     """Otherwise sizes of 0 and 1 are special cases, and `nn.LSTM` and `nn.GRU` are unrolled."""
     with ExitStack() as patches:
         patches.enter_context(shape_config.patch(backed_size_oblivious=True))
+        # To get an example of a step, `scan` asks whether there are any.
+        scan = importlib.import_module("torch._higher_order_ops.scan")
+        patches.enter_context(mock.patch.object(scan, "first_slice_copy", _make_step))
+        # torchvision's `nms` would claim that at least two boxes are kept.
+        new_size = FakeImplCtx.new_dynamic_size
+        patches.enter_context(mock.patch.object(FakeImplCtx, "create_unbacked_symint", new_size))
         # PyTorch 2.9 lacks these.
         with suppress(ImportError):
             recurrent = importlib.import_module("torch.export._patches")
@@ -140,9 +152,15 @@ def _read_key(key: object) -> object:
 def get_guard(program: torch.export.ExportedProgram) -> str:
     """Returns what tracing has assumed of the sizes, such as the way that an `if` went."""
     values = [node.meta.get("val") for node in get_user_inputs(program)]
-    sizes = [n for v in values for n in (v.shape if isinstance(v, torch.Tensor) else [v])]
-    symbols = [size for size in sizes if isinstance(size, torch.SymInt)]
-    if not symbols:
+    sizes = [
+        (size, isinstance(value, torch.Tensor))
+        for value in values
+        for size in (value.shape if isinstance(value, torch.Tensor) else [value])
+        if isinstance(size, torch.SymInt)
+    ]
+    if not sizes:
         return "True"
-    environment = symbols[0].node.shape_env
-    return str(environment.produce_guards_expression(symbols, ignore_static=False) or "True")
+    symbols = [size for size, _ in sizes]
+    text = symbols[0].node.shape_env.produce_guards_expression(symbols, ignore_static=False)
+    given = {f"0 <= L['t{index}']" for index, (_, is_axis) in enumerate(sizes) if is_axis}
+    return "True" if not text or set(text.split(" and ")) <= given else str(text)

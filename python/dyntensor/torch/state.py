@@ -20,6 +20,7 @@ import torch
 
 from dyntensor.errors import CompileError
 from dyntensor.torch import trees
+from dyntensor.torch.detection import is_set_up
 from dyntensor.torch.example import Call, Function, is_scripted
 from dyntensor.torch.tensors import have_same_bits
 
@@ -44,6 +45,8 @@ class _Holder(NamedTuple):
     target: Any
     #: If given, the other keys of a dict are of no concern.
     keys: tuple[str, ...] | None = None
+    #: Whether what the first call leaves here is constant.
+    is_set_up: bool = False
 
     def read(self) -> dict[Any, Any]:
         target = self.target
@@ -117,7 +120,10 @@ def _find_holders(root: Function) -> list[_Holder]:
         elif trees.is_plain_object(value):
             if slots := trees.get_slots(type(value)):
                 hold(_Holder(name, value, tuple(slots)))
-            pending.append((name, getattr(value, "__dict__", None)))
+            if is_set_up(value):
+                hold(_Holder(name, vars(value), is_set_up=True))
+            else:
+                pending.append((name, getattr(value, "__dict__", None)))
             entry = "forward" if isinstance(value, torch.nn.Module) else "__call__"
             pending.append((name, getattr(type(value), entry, None)))
     return holders
@@ -232,7 +238,10 @@ class Snapshot:
         contents = self._copy(self._contents, copier)
         with self.install(contents):
             self.call(self.module, call)
-            for holder, given in zip(self._holders, contents, strict=True):
+            for holder, given, kept in zip(self._holders, contents, self._contents, strict=True):
+                if holder.is_set_up:
+                    kept.update(holder.read())
+                    continue
                 for key, old, new in holder.compare(given):
                     is_changed = not _is_same(old, new) or copier.is_written(new)
                     if is_changed and not any(name in holder.spell(key) for name in _DERIVED):

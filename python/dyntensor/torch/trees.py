@@ -125,6 +125,16 @@ def split(value: Any) -> tuple[Any, Children] | None:  # noqa: ANN401 - anything
     return None, children
 
 
+def read(container: object) -> tuple[Any, Children]:
+    """Like `split`, but later changes to the container do not show."""
+    context, children = split(container) or (None, {})
+    return context, dict(children)
+
+
+def are_identical(first: Children, second: Children) -> bool:
+    return list(first) == list(second) and all(first[key] is second[key] for key in first)
+
+
 def _fill(target: Any, children: Children) -> None:  # noqa: ANN401 - a plain object.
     base, slots = _get_base(type(target)), get_slots(type(target))
     for key, child in children.items():
