@@ -7,6 +7,7 @@ dyn_library(DynDialect USES_DYN_OPS
   Dyn/IR/ArrayOps.cpp
   Dyn/IR/CheckOps.cpp
   Dyn/IR/CreationOps.cpp
+  Dyn/IR/DiscardableAttrs.cpp
   Dyn/IR/DynDialect.cpp
   Dyn/IR/DynOps.cpp
   Dyn/IR/ElementBuilder.cpp

@@ -21,6 +21,8 @@ add_library(DynSupportObjects OBJECT
   Support/Buffers.cpp
   Support/Context.cpp
   Support/Determinant.cpp
+  Support/DFT.cpp
+  Support/FFT.cpp
   Support/Growth.cpp
   Support/HostCalls.cpp
   Support/Launch.cpp

@@ -1,8 +1,11 @@
 """Fourier transforms, windows, mel filters and n-gram counts."""
 
+import itertools
+
 import dyntensor
 import numpy as np
-from fanout import assert_fails, fan_out, integers
+import pytest
+from fanout import assert_fails, declare, fan_out, integers
 from support import assert_matches_onnxruntime, assert_same, random
 
 
@@ -33,6 +36,69 @@ def test_dft_with_axis_length_and_parts_at_run_time():
     assert_fails(model, "length of 0", x=random(1, 4, 1), n=0, axis=1)
     assert_fails(model, "1 or 2 parts", x=random(1, 4, 3), n=4, axis=1)
     assert_fails(model, "the last axis", x=random(1, 4, 2), n=4, axis=2)
+
+
+TRANSFORMS = [
+    "DFT(x, n)",
+    "DFT<inverse = 1>(x, n)",
+    "DFT<onesided = 1>(x, n)",
+    "DFT<inverse = 1, onesided = 1>(x, n)",
+]
+
+
+@pytest.fixture(scope="module", params=[np.float32, np.float64])
+def transforms(request):
+    inputs = declare("x", request.param, 3) + ", int64 n"
+    return dyntensor.compile(fan_out(inputs, TRANSFORMS), threads=2), request.param
+
+
+def assert_transforms(transforms, shape, n):
+    model, dtype = transforms
+    x = random(*shape, dtype=dtype)
+    z = x @ np.array([1, 1j])[: shape[2]]
+    spectrum = np.fft.fft(z, n)
+    wanted = [spectrum, np.fft.ifft(z, n), spectrum[:, : n // 2 + 1], np.fft.irfft(z, n)]
+    for got, want in zip(model.run({"x": x, "n": n}).values(), wanted, strict=True):
+        assert got.shape == (*want.shape, 1 + np.iscomplexobj(want))
+        error = np.linalg.norm(got @ np.array([1, 1j])[: got.shape[2]] - want)
+        assert error <= 8 * np.finfo(dtype).eps * np.linalg.norm(want), (shape, n)
+
+
+@pytest.mark.parametrize("parts", [1, 2])
+def test_dft_is_accurate_at_every_length(transforms, parts):
+    for n in [*range(1, 65), 210, 400, 401, 1024, 2 * 1009, 7**4]:
+        # Four rows fill a vector, and the fifth goes alone.
+        assert_transforms(transforms, (5, n, parts), n)
+    for n in 1 << 17, 100_003:
+        assert_transforms(transforms, (1, n, parts), n)
+
+
+@pytest.mark.parametrize("parts", [1, 2])
+def test_dft_cuts_and_pads(transforms, parts):
+    for samples, n in itertools.product([1, 2, 7, 30], [1, 2, 12, 13]):
+        assert_transforms(transforms, (6, samples, parts), n)
+    assert_transforms(transforms, (0, 4, parts), 4)
+    model, dtype = transforms
+    for got in model.run({"x": np.zeros((2, 0, parts), dtype), "n": 6}).values():
+        assert got.size > 0
+        assert not got.any()
+
+
+def test_a_row_of_a_dft_depends_on_no_other(transforms):
+    model, dtype = transforms
+    x = random(203, 400, 1, dtype=dtype)
+    x[100] = np.nan
+    together = model.run({"x": x, "n": 400})
+    for row in 0, 101, 202:
+        for name, alone in model.run({"x": x[row : row + 1], "n": 400}).items():
+            np.testing.assert_array_equal(together[name][row], alone[0])
+
+
+@pytest.mark.parametrize(("rows", "n"), [(1, 4_000_037), (2000, 4001)])
+def test_a_timeout_stops_a_dft(transforms, rows, n):
+    model, dtype = transforms
+    with pytest.raises(dyntensor.RunError, match=r"DFT.*timed out"):
+        model.run({"x": np.ones((rows, 1, 1), dtype), "n": n}, timeout=0.005)
 
 
 def test_stft():

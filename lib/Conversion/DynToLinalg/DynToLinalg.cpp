@@ -126,7 +126,7 @@ private:
     return TypeSwitch<Operation *, Values>(op)
         .Case<ReduceOp, MatMulOp, ConvOp, PoolOp, ConvTransposeOp, ArgReduceOp,
               PoolArgMaxOp, RoiAlignOp, RoiPoolOp, ScatterElementsOp,
-              ScatterNDOp, ScanOp, DetOp>(
+              ScatterNDOp, ScanOp, DetOp, DFTOp>(
             [&](auto typed) { return Values{lowerOp(lowering, typed, shape)}; })
         .Case([&](ElementOpInterface formula) {
           return Values{lowering.buildParallel(

@@ -115,6 +115,7 @@ Value lowerOp(Lowering &lowering, ScatterElementsOp op, ArrayRef<Size> shape);
 Value lowerOp(Lowering &lowering, ScatterNDOp op, ArrayRef<Size> shape);
 Value lowerOp(Lowering &lowering, ScanOp op, ArrayRef<Size> shape);
 Value lowerOp(Lowering &lowering, DetOp op, ArrayRef<Size> shape);
+Value lowerOp(Lowering &lowering, DFTOp op, ArrayRef<Size> shape);
 /// \}
 
 /// Lowers an op that the runtime implements. Returns null for any other.

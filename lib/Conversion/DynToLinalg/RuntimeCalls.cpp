@@ -47,6 +47,15 @@ Value dyn::lowerOp(Lowering &lowering, DetOp op, ArrayRef<Size> shape) {
                  op.getType().getElementType());
 }
 
+Value dyn::lowerOp(Lowering &lowering, DFTOp op, ArrayRef<Size> shape) {
+  return callFor(lowering, "dft",
+                 {widen(lowering, op.getInput()),
+                  lowering.emit(lowering.getShapes().getValue(op.getLength())),
+                  lowering.emit(op.getInverse()),
+                  lowering.emit(op.getOnesided())},
+                 shape, op.getType().getElementType());
+}
+
 /// Gives the coordinates, on the first axes of the input, at which a row goes.
 using RowLocator =
     function_ref<SmallVector<Value>(ElementBuilder &, ValueRange)>;

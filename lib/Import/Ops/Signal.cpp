@@ -16,64 +16,6 @@ using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 using llvm::numbers::pi;
 
-namespace {
-struct Transform {
-  Size length;
-  bool isInverse;
-  /// The spectrum is that of a real signal, and so has only its first half.
-  bool isOneSided;
-};
-} // namespace
-
-/// Transforms `... x samples x parts`, where a sample has a real and perhaps an
-/// imaginary part, by one product with a real matrix.
-static Term transform(SizeBuilder &sizes, Term signal, Transform kind) {
-  TensorBuilder &builder = signal.getBuilder();
-  int64_t axis = getRank(signal) - 2;
-  Size parts = sizes.getDim(signal, axis + 1);
-  signal = guard(sizes, signal, ge(parts, 1) && le(parts, 2),
-                 {"a sample must have 1 or 2 parts, but has {}", parts});
-  signal =
-      guard(sizes, signal, ge(kind.length, 1) && le(kind.length, kMaxSize / 4),
-            {"a transform cannot have a length of {}", kind.length});
-
-  // Missing samples count as zeros, which add nothing.
-  Size spectrum = kind.isOneSided ? floorDiv(kind.length, 2) + 1 : kind.length;
-  Size samples =
-      min(sizes.getDim(signal, axis), kind.isInverse ? spectrum : kind.length);
-  signal = signal.slice(axis, builder.index(0), sizes.emit(samples));
-  bool isReal = kind.isInverse && kind.isOneSided;
-  Value results = sizes.emit(kind.isInverse ? kind.length : spectrum);
-  Value resultParts = builder.index(isReal ? 1 : 2);
-
-  // Each entry is the cosine of a multiple of a quarter of the base angle. The
-  // multiple is reduced in integers, so that long transforms stay accurate.
-  Term length = toTerm(builder, sizes.emit(kind.length));
-  Term wideLength = length.toFloat();
-  Term cosines = cos(countUpTo(builder, sizes.emit(kind.length * 4)).toFloat() *
-                     (pi / 2) / wideLength);
-  if (kind.isInverse)
-    cosines = cosines / wideLength;
-  auto count = [&](Value size, int64_t along) {
-    return countUpTo(builder, size).alignWithAxis(along, 4);
-  };
-  Term sample = count(signal.getSize(axis), 0);
-  Term part = count(signal.getSize(axis + 1), 1);
-  Term turns = sample * count(results, 2) * (kind.isInverse ? -4 : 4);
-  Term shift = (count(resultParts, 3) - part) * length;
-  Term matrix =
-      cosines.toTypeOf(signal).gather((turns + shift) % (length * 4), 0);
-  // The other frequencies stand for their mirror images too.
-  if (isReal)
-    matrix = where(isEqual(sample * 2 % length, 0), matrix, matrix * 2);
-
-  SmallVector<Value> shape = builder.getSizes(signal);
-  shape[axis] = results;
-  shape[axis + 1] = resultParts;
-  matrix = mergeAxes(mergeAxes(matrix, 2), 0);
-  return matmul(mergeAxes(signal, axis), matrix).reshape(shape);
-}
-
 static Value importDFT(Node &node) {
   int64_t rank = getRank(node.getInput(0));
   int64_t axis =
@@ -88,15 +30,15 @@ static Value importDFT(Node &node) {
   std::swap(swap[axis], swap[rank - 2]);
   Term signal = getFloatTerm(node, 0).transpose(swap);
 
+  bool isInverse = node.getInt("inverse", 0) != 0;
+  bool isOneSided = node.getInt("onesided", 0) != 0;
   SizeBuilder sizes(node);
-  Transform kind = {sizes.getDim(signal, rank - 2),
-                    node.getInt("inverse", 0) != 0,
-                    node.getInt("onesided", 0) != 0};
+  Size length = sizes.getDim(signal, rank - 2);
   if (given)
-    kind.length = sizes.getValue(node.unpackSize(given));
-  else if (kind.isInverse && kind.isOneSided)
-    kind.length = (kind.length - 1) * 2;
-  return transform(sizes, signal, kind)
+    length = sizes.getValue(node.unpackSize(given));
+  else if (isInverse && isOneSided)
+    length = (length - 1) * 2;
+  return signal.apply<DFTOp>(sizes.emit(length), isInverse, isOneSided)
       .transpose(swap)
       .toTypeOf(node.getInput(0));
 }
@@ -130,9 +72,9 @@ static Value importSTFT(Node &node) {
               {"a window of {} does not fit frames of {}", {taps, length}});
     frames = frames * weights.toTypeOf(frames).unsqueeze(1);
   }
-  return transform(
-             sizes, frames,
-             {length, /*isInverse=*/false, node.getInt("onesided", 1) != 0})
+  return frames
+      .apply<DFTOp>(sizes.emit(length), /*inverse=*/false,
+                    /*onesided=*/node.getInt("onesided", 1) != 0)
       .toTypeOf(node.getInput(0));
 }
 
@@ -208,13 +150,10 @@ static Value importMelWeightMatrix(Node &node) {
 }
 
 void onnx::registerSignalOps(OpRegistry &registry) {
-  constexpr StringLiteral kQuadratic =
-      "A matrix product: time and memory grow with the square of the "
-      "transform's length";
   registry.add("BlackmanWindow", importBlackmanWindow);
-  registry.add("DFT", importDFT, kQuadratic);
+  registry.add("DFT", importDFT);
   registry.add("HammingWindow", importHammingWindow);
   registry.add("HannWindow", importHannWindow);
   registry.add("MelWeightMatrix", importMelWeightMatrix);
-  registry.add("STFT", importSTFT, kQuadratic);
+  registry.add("STFT", importSTFT);
 }

@@ -175,6 +175,22 @@ func.func @det_c2(%a: tensor<2x3xf32>) {
 
 // -----
 
+func.func @dft_c1(%a: tensor<2xf32>, %n: index) {
+  // expected-error @+1 {{needs an input of rank 2 or more, but has rank 1}}
+  %0 = dyn.dft %a, %n : tensor<2xf32> -> tensor<?x2xf32>
+  return
+}
+
+// -----
+
+func.func @dft_c2(%a: tensor<8x3xf32>, %n: index) {
+  // expected-error @+1 {{a sample must have 1 or 2 parts, but has 3}}
+  %0 = dyn.dft %a, %n : tensor<8x3xf32> -> tensor<?x2xf32>
+  return
+}
+
+// -----
+
 func.func @matmul_c2(%a: tensor<2x3xf32>, %b: tensor<2x3xf32>) {
   // expected-error @+1 {{cannot multiply [2, 3] by [2, 3]}}
   %0 = dyn.matmul %a, %b : tensor<2x3xf32>, tensor<2x3xf32> -> tensor<2x3xf32>

@@ -62,6 +62,15 @@ func.func @reductions(%x: tensor<?x3x3xf32>) {
   return
 }
 
+// CHECK-LABEL: func.func @transforms(
+func.func @transforms(%x: tensor<?x5x2xf32>, %n: index) {
+  // CHECK: dyn.dft %arg0, %arg1 :
+  %0 = dyn.dft %x, %n : tensor<?x5x2xf32> -> tensor<?x?x2xf32>
+  // CHECK: dyn.dft %arg0, %arg1 inverse onesided :
+  %1 = dyn.dft %x, %n onesided inverse : tensor<?x5x2xf32> -> tensor<?x?x1xf32>
+  return
+}
+
 // The static result types check the shape functions.
 // CHECK-LABEL: func.func @windows(
 func.func @windows(%x: tensor<1x4x9xf32>, %w: tensor<4x2x3xf32>) {

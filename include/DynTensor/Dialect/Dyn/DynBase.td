@@ -27,6 +27,9 @@ def Dyn_Dialect : Dialect {
     failure ends the call with an error. A result type may be more or less
     static than the op's shape function implies; a size that it adds is checked
     at run time too.
+
+    An attribute named `dyn.*` that has no meaning where it stands gets a
+    warning.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
@@ -37,6 +40,8 @@ def Dyn_Dialect : Dialect {
   ];
   let hasConstantMaterializer = 1;
   let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
 }

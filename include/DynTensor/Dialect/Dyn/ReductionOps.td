@@ -83,6 +83,35 @@ def Dyn_DetOp : Dyn_ShapedOp<"det", [Dyn_KeepsElementType]> {
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
 }
 
+def Dyn_DFTOp : Dyn_ShapedOp<"dft", [Dyn_KeepsElementType]> {
+  let summary = "Discrete Fourier transform along the last axis but one";
+  let description = [{
+    The input is `... x samples x parts`: a sample has a real part, and perhaps
+    an imaginary one. Each signal is cut, or padded with zeros, to `length`
+    samples. The result is `... x length x 2`. An `inverse` transform divides by
+    `length`.
+
+    `onesided` says that a spectrum has only its first `length / 2 + 1` bins.
+    Forwards, that is the result. Backwards, it is the input, whose other bins
+    are the conjugates of their mirror images; the result is then real, and has
+    one part.
+
+    Time is O(n log n) and memory O(n) at every length. Requires (C1) a rank of
+    2 or more, (C2) 1 or 2 parts and (C3) `length >= 1`.
+
+    ```mlir
+    %0 = dyn.dft %x, %n onesided : tensor<?x?x1xf32> -> tensor<?x?x2xf32>
+    ```
+  }];
+  let arguments = (ins Dyn_FloatTensor:$input, Index:$length,
+                       UnitAttr:$inverse, UnitAttr:$onesided);
+  let results = (outs Dyn_FloatTensor:$result);
+  let assemblyFormat = [{
+    $input `,` $length oilist(`inverse` $inverse | `onesided` $onesided)
+    attr-dict `:` type($input) `->` type($result)
+  }];
+}
+
 def Dyn_MatMulOp : Dyn_ShapedOp<"matmul",
     [Dyn_SameElementType<["lhs", "rhs", "result"]>]> {
   let summary = "Matrix product over the last two axes";

@@ -62,11 +62,6 @@ void DynDialect::initialize() {
   detail::attachCallInterfaces(*getContext());
 }
 
-LogicalResult DynDialect::verifyOperationAttribute(Operation *op,
-                                                   NamedAttribute attribute) {
-  return detail::verifyPurityAttribute(op, attribute);
-}
-
 Operation *DynDialect::materializeConstant(OpBuilder &builder, Attribute value,
                                            Type type, Location loc) {
   if (auto elements = dyn_cast<ElementsAttr>(value))

@@ -55,6 +55,23 @@ LogicalResult DetOp::inferShapes(ShapeInference &shapes) {
   return shapes.addResult(ArrayRef(input).drop_back(2));
 }
 
+LogicalResult DFTOp::inferShapes(ShapeInference &shapes) {
+  Shape shape = shapes.getShape(getInput());
+  if (shape.size() < 2)
+    return shapes.reject("needs an input of rank 2 or more, but has rank " +
+                         Twine(shape.size()));
+  Size parts = shape.back();
+  Size length = shapes.getValue(getLength());
+  shapes.require(ge(parts, 1) && le(parts, 2),
+                 {"a sample must have 1 or 2 parts, but has {}", parts});
+  shapes.require(ge(length, 1) && le(length, kMaxSize),
+                 {"a transform cannot have a length of {}", length});
+  shape.end()[-2] =
+      getOnesided() && !getInverse() ? floorDiv(length, 2) + 1 : length;
+  shape.back() = shapes.getConstant(getOnesided() && getInverse() ? 1 : 2);
+  return shapes.addResult(shape);
+}
+
 LogicalResult MatMulOp::inferShapes(ShapeInference &shapes) {
   Shape lhs = shapes.getShape(getLhs());
   Shape rhs = shapes.getShape(getRhs());
