@@ -11,6 +11,8 @@
 #include "DynTensor/Codegen/Target.h"
 #include "Partition.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/MCSubtargetInfo.h"
@@ -19,6 +21,11 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/ThreadPool.h"
 #include "llvm/TargetParser/Host.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/Scalar/CorrelatedValuePropagation.h"
+#include "llvm/Transforms/Scalar/DCE.h"
+#include "llvm/Transforms/Scalar/InstSimplifyPass.h"
+#include "llvm/Transforms/Scalar/JumpThreading.h"
 
 using namespace llvm;
 using mlir::dyn::Backend;
@@ -77,9 +84,11 @@ std::string Backend::getFeatures() const {
   return all;
 }
 
-std::unique_ptr<TargetMachine> Backend::createMachine() const {
-  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, cpu, features, TargetOptions(), Reloc::PIC_));
+std::unique_ptr<TargetMachine>
+Backend::createMachine(CodeGenOptLevel level) const {
+  return std::unique_ptr<TargetMachine>(
+      target->createTargetMachine(triple, cpu, features, TargetOptions(),
+                                  Reloc::PIC_, std::nullopt, level));
 }
 
 Error Backend::prepare(Module &module) const {
@@ -113,12 +122,49 @@ Error Backend::prepare(Module &module) const {
   return Error::success();
 }
 
+/// Returns true for a very long function that calls the runtime, as no kernel
+/// does. Its time goes into those calls, while LLVM's optimisers and its better
+/// register allocator take quadratic time on it.
+static bool isLongDriver(const Function &function) {
+  constexpr unsigned kMaxOptimizedInstructions = 8000;
+  return function.getInstructionCount() > kMaxOptimizedInstructions &&
+         any_of(instructions(function), [](const Instruction &instruction) {
+           const auto *call = dyn_cast<CallInst>(&instruction);
+           return call &&
+                  call->getCalledOperand()->getName().starts_with("dynrt_");
+         });
+}
+
+/// Takes tensors' structs apart, which the fast instruction selector needs.
+static ModulePassManager buildQuickPipeline() {
+  FunctionPassManager functions;
+  functions.addPass(InstSimplifyPass());
+  functions.addPass(DCEPass());
+  ModulePassManager passes;
+  passes.addPass(createModuleToFunctionPassAdaptor(std::move(functions)));
+  passes.addPass(GlobalDCEPass());
+  return passes;
+}
+
+/// Passes that ask for the range of each value in each block take quadratic
+/// time, and find little in a function with very many branches.
+static bool isWorthRunning(StringRef pass, const Any &unit) {
+  constexpr size_t kMaxBlocksForRanges = 512;
+  const auto *function = any_cast<const Function *>(&unit);
+  return !function ||
+         (pass != CorrelatedValuePropagationPass::name() &&
+          pass != JumpThreadingPass::name()) ||
+         (*function)->size() <= kMaxBlocksForRanges;
+}
+
 static void optimize(Module &module, TargetMachine &machine) {
   // Kernels are vectorised and unrolled already.
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling =
       tuning.SLPVectorization = false;
-  PassBuilder builder(&machine, tuning);
+  PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(isWorthRunning);
+  PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -128,12 +174,16 @@ static void optimize(Module &module, TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2)
-      .run(module, modules);
+  ModulePassManager passes =
+      machine.getOptLevel() == CodeGenOptLevel::None
+          ? buildQuickPipeline()
+          : builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
+  passes.run(module, modules);
 }
 
-Expected<ObjectCode> Backend::emit(Module &module, CodeGenFileType type) const {
-  std::unique_ptr<TargetMachine> machine = createMachine();
+Expected<ObjectCode> Backend::emit(Module &module, CodeGenFileType type,
+                                   CodeGenOptLevel level) const {
+  std::unique_ptr<TargetMachine> machine = createMachine(level);
   optimize(module, *machine);
   ObjectCode code;
   raw_svector_ostream stream(code);
@@ -157,7 +207,10 @@ Backend::emitObjects(Module &module, function_ref<bool()> goOn) const {
     Expected<std::unique_ptr<Module>> loaded = partition.load(part, context);
     if (!loaded)
       return loaded.takeError();
-    return emit(**loaded, CodeGenFileType::ObjectFile);
+    // A function of that length has a part to itself.
+    return emit(**loaded, CodeGenFileType::ObjectFile,
+                any_of(**loaded, isLongDriver) ? CodeGenOptLevel::None
+                                               : CodeGenOptLevel::Default);
   };
 
   std::vector<ObjectCode> objects(partition.size());

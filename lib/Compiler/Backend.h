@@ -40,10 +40,12 @@ private:
       : target(&target), triple(std::move(triple)), cpu(cpu),
         features(std::move(features)) {}
 
-  std::unique_ptr<llvm::TargetMachine> createMachine() const;
+  std::unique_ptr<llvm::TargetMachine> createMachine(
+      llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default) const;
   llvm::Error prepare(llvm::Module &module) const;
-  llvm::Expected<ObjectCode> emit(llvm::Module &module,
-                                  llvm::CodeGenFileType type) const;
+  llvm::Expected<ObjectCode>
+  emit(llvm::Module &module, llvm::CodeGenFileType type,
+       llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default) const;
 
   const llvm::Target *target;
   llvm::Triple triple;

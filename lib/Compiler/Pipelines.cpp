@@ -105,7 +105,7 @@ static void addKernelFormation(OpPassManager &functions,
   functions.addPass(createRelaxEpiloguesPass());
   functions.addPass(createAssignLayoutsPass({features}));
   functions.addPass(createPackWeightsPass({features}));
-  functions.addPass(createCSEPass());
+  functions.addPass(createMergeEqualOpsPass());
 }
 
 /// Decides when each launched kernel's result is allocated and freed.
@@ -127,7 +127,9 @@ static void addLoopLowering(OpPassManager &functions) {
   expansions.includeBf16 = true;
   functions.addPass(arith::createArithExpandOpsPass(expansions));
   addMemoryManagement(functions);
-  functions.addPass(createSCFToControlFlowPass());
+  // To roll back, it would record the rest of a block at each branch.
+  functions.addPass(
+      createSCFToControlFlowPass({/*allowPatternRollback=*/false}));
 }
 
 void dyn::buildToLLVMPipeline(OpPassManager &manager,
@@ -144,6 +146,7 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
   addEffectLowering(manager);
   addKernelFormation(manager.nest<func::FuncOp>(), options.features);
   manager.addPass(createOutlineKernelsPass());
+  manager.addPass(createShareKernelsPass());
   if (options.profile)
     manager.addPass(createProfilePass());
   OpPassManager &functions = manager.nest<func::FuncOp>();

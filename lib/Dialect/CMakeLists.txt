@@ -38,4 +38,5 @@ dyn_library(DynRTTransforms USES_DYN_OPS
   RT/Transforms/InsertPolls.cpp
   RT/Transforms/PlaceResults.cpp
   RT/Transforms/Profile.cpp
+  RT/Transforms/ShareKernels.cpp
   LINKS DynDialect DynRTDialect)

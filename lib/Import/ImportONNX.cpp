@@ -23,12 +23,11 @@ using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-/// Records the names of the axes of each value that has any. They are for
-/// display only.
-static void
+/// Returns `attributes` with the names of the axes of each value that has any.
+/// They are for display only.
+static SmallVector<Attribute>
 nameAxes(Builder &builder, const Repeated<proto::ValueInfoProto> &values,
-         ArrayAttr attributes,
-         function_ref<void(unsigned, StringAttr, Attribute)> setAttribute) {
+         ArrayAttr attributes) {
   llvm::StringMap<ArrayAttr> axisNames;
   for (const proto::ValueInfoProto &value : values) {
     auto names = llvm::map_to_vector(
@@ -38,22 +37,24 @@ nameAxes(Builder &builder, const Repeated<proto::ValueInfoProto> &values,
       axisNames[value.name()] = builder.getStrArrayAttr(names);
   }
   if (!attributes)
-    return;
-  for (auto [position, entry] :
-       llvm::enumerate(attributes.getAsRange<DictionaryAttr>()))
-    if (auto name = entry.getAs<StringAttr>(kNameAttrName))
+    return {};
+  return llvm::map_to_vector(attributes, [&](Attribute entry) -> Attribute {
+    NamedAttrList list(cast<DictionaryAttr>(entry));
+    if (auto name = dyn_cast_if_present<StringAttr>(list.get(kNameAttrName)))
       if (ArrayAttr names = axisNames.lookup(name))
-        setAttribute(position, builder.getStringAttr("dyn.axis_names"), names);
+        list.set("dyn.axis_names", names);
+    return list.getDictionary(builder.getContext());
+  });
 }
 
 /// Keeps what users of the compiled model may ask about the file.
 static void annotateModel(func::FuncOp function, const proto::ModelProto &model,
                           ArrayRef<std::string> externalFiles) {
   Builder builder(function.getContext());
-  nameAxes(builder, model.graph().input(), function.getArgAttrsAttr(),
-           [&](auto... arguments) { function.setArgAttr(arguments...); });
-  nameAxes(builder, model.graph().output(), function.getResAttrsAttr(),
-           [&](auto... arguments) { function.setResultAttr(arguments...); });
+  function.setAllArgAttrs(
+      nameAxes(builder, model.graph().input(), function.getArgAttrsAttr()));
+  function.setAllResultAttrs(
+      nameAxes(builder, model.graph().output(), function.getResAttrsAttr()));
 
   Operation *module = function->getParentOp();
   NamedAttrList metadata;

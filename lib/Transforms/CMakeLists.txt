@@ -1,6 +1,7 @@
 dyn_library(DynTransforms USES_DYN_OPS
   CleanUp/ChosenPatterns.cpp
   CleanUp/CleanUp.cpp
+  CleanUp/MergeEqualOps.cpp
   CleanUp/NormalizeUpstreamOps.cpp
   CleanUp/Replacements.cpp
   Detection/LabelNMS.cpp

@@ -23,6 +23,21 @@ def library(tmp_path_factory):
     return path
 
 
+def test_small_outputs_do_not_pin_the_memory_of_large_calls(library):
+    code = """
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+before, kept = resident(), []
+for step in range(12):
+    output = model.run({"x": np.ones((200_000 + 10_000 * step, 8), np.float32)})["y"]
+    kept.append(model.run({"x": np.ones((1_000, 8), np.float32)}))
+    largest = output.nbytes
+    del output
+print(resident() - before < 5 * largest)
+"""
+    assert run_python(PROLOGUE + code, library) == "True"
+
+
 @two_cpus
 def test_workers_do_not_inherit_a_narrow_affinity(library):
     code = """

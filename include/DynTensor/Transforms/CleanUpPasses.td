@@ -24,6 +24,16 @@ def CleanUpPass : Pass<"dyn-clean-up"> {
   let dependentDialects = ["::mlir::dyn::DynDialect"];
 }
 
+def MergeEqualOpsPass : Pass<"dyn-merge-equal-ops"> {
+  let summary = "Eliminates common subexpressions";
+  let description = [{
+    The last step of `dyn-clean-up`, alone. Unlike `cse`, it takes linear time
+    on many ops that differ only inside their regions, as kernels do.
+
+    Example: `test/Transforms/CleanUp/merge-equal-ops.mlir`.
+  }];
+}
+
 def NormalizeUpstreamOpsPass : Pass<"dyn-normalize-upstream-ops"> {
   let summary = "Rewrites the forms of upstream's ops that its lowerings get wrong or refuse";
   let description = [{

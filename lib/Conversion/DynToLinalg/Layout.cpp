@@ -33,6 +33,28 @@ static SmallVector<Value> lowerSplit(Lowering &lowering, Value input,
   return parts;
 }
 
+/// One kernel for very many inputs would be slow to compile, so the runtime
+/// joins those. Returns nothing for fewer.
+static SmallVector<Value> lowerWideConcat(Lowering &lowering, ConcatOp op,
+                                          ArrayRef<Size> shape) {
+  constexpr size_t kMaxInputsOfKernel = 64;
+  if (op.getInputs().size() <= kMaxInputsOfKernel)
+    return {};
+  auto call = [&](Type type, StringRef callee, ValueRange arguments,
+                  uint32_t consumed = 0) {
+    return dynrt::CallOp::create(lowering, type, callee, arguments, consumed)
+        .getResult(0);
+  };
+  RankedTensorType type = getTensorType(shape, op.getType().getElementType());
+  auto arrayType = ArrayType::get(
+      type.clone(SmallVector<int64_t>(shape.size(), ShapedType::kDynamic)));
+  Value array = call(arrayType, "array_create", {});
+  for (Value input : op.getInputs())
+    array = call(arrayType, "array_append", {array, input}, /*consumed=*/1);
+  return {call(type, "array_concat",
+               {array, lowering.emit(static_cast<int64_t>(op.getAxis()))})};
+}
+
 /// Where whole rows repeat, the formula would gather. Giving each repetition an
 /// axis of its own makes the reads consecutive. Returns nothing elsewhere, and
 /// where those axes would be too many.
@@ -69,6 +91,9 @@ SmallVector<Value> dyn::lowerLayoutOp(Lowering &lowering, Operation *op,
       })
       .Case<SplitOp, DynamicSplitOp>([&](auto split) {
         return lowerSplit(lowering, split.getInput(), split.getAxis(), shapes);
+      })
+      .Case([&](ConcatOp concat) {
+        return lowerWideConcat(lowering, concat, shapes.front());
       })
       .Case<TileOp, DynamicTileOp>([&](auto tile) {
         return lowerTileOfRows(lowering, tile.getInput(),

@@ -109,6 +109,21 @@ static void replaceAssertion(cf::AssertOp op) {
   op.erase();
 }
 
+/// Checks and polls split their blocks, and the conversion would record the
+/// move of each op that follows. Ending the blocks beforehand, from the back,
+/// moves each op once.
+static void endBlocksAfterBranchingOps(func::FuncOp function) {
+  SmallVector<Operation *> branching;
+  for (Operation &op : function.getBody().getOps())
+    if (isa<dynrt::CheckOp, dynrt::PollOp>(op))
+      branching.push_back(&op);
+  for (Operation *op : llvm::reverse(branching)) {
+    Block *rest = op->getBlock()->splitBlock(op->getNextNode());
+    auto builder = OpBuilder::atBlockEnd(op->getBlock());
+    LLVM::BrOp::create(builder, op->getLoc(), rest);
+  }
+}
+
 namespace {
 struct ConvertRuntimeToLLVMPass final
     : dyn::impl::ConvertRuntimeToLLVMPassBase<ConvertRuntimeToLLVMPass> {
@@ -129,6 +144,7 @@ struct ConvertRuntimeToLLVMPass final
 
     RuntimeModule module(root);
     for (auto function : root.getOps<func::FuncOp>()) {
+      endBlocksAfterBranchingOps(function);
       if (function.isPrivate() && !function.isExternal())
         function->setAttr(
             "llvm.linkage",

@@ -74,15 +74,20 @@ static void join(const char *site, Buffer *array, int64_t axis, bool isNewAxis,
 
   Context &context = Context::getCurrent();
   context.allocate(site, result);
-  char *target = result.as<char>();
-  for (int64_t index = 0; bytes > 0 && index < getItemCount(array); ++index) {
-    Tensor item = getItem(array, index);
-    size_t rowBytes = item.getBytes() / rows;
-    for (int64_t row = 0; rowBytes > 0 && row < rows; ++row)
-      std::memcpy(target + row * (bytes / rows),
-                  item.as<char>() + row * rowBytes, rowBytes);
-    target += rowBytes;
-    context.spend(site, item.count());
+  // Narrow items fill a few rows at a time, which stay in the cache meanwhile.
+  constexpr int64_t kRowsAtOnce = 64;
+  for (int64_t first = 0; bytes > 0 && first < rows; first += kRowsAtOnce) {
+    int64_t end = std::min(first + kRowsAtOnce, rows);
+    char *target = result.as<char>();
+    for (int64_t index = 0; index < getItemCount(array); ++index) {
+      Tensor item = getItem(array, index);
+      size_t rowBytes = item.getBytes() / rows;
+      for (int64_t row = first; rowBytes > 0 && row < end; ++row)
+        std::memcpy(target + row * (bytes / rows),
+                    item.as<char>() + row * rowBytes, rowBytes);
+      target += rowBytes;
+      context.spend(site, item.count() / rows * (end - first));
+    }
   }
 }
 

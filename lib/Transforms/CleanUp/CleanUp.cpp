@@ -15,8 +15,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_CLEANUPPASS
@@ -72,31 +70,6 @@ GreedyRewriteConfig dyn::getCleanUpConfig() {
       .setUseTopDownTraversal()
       .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal)
       .enableFolding(false);
-}
-
-bool dyn::mergeEqualOps(Operation *root) {
-  // A `linalg.index` belongs to the op around it, which CSE does not know. So
-  // those of nested ops are told apart by their depth for a moment.
-  constexpr StringLiteral kDepthAttrName = "dyn.depth";
-  IRRewriter rewriter(root->getContext());
-  bool hasNested = false;
-  root->walk([&](linalg::IndexOp index) {
-    int64_t depth = 0;
-    for (Operation *op = index->getParentOp();
-         (op = op->getParentOfType<linalg::LinalgOp>());)
-      ++depth;
-    if (depth > 0)
-      index->setDiscardableAttr(kDepthAttrName, rewriter.getIndexAttr(depth));
-    hasNested |= depth > 0;
-  });
-  DominanceInfo dominance(root);
-  bool changed = false;
-  eliminateCommonSubExpressions(rewriter, dominance, root, &changed);
-  if (hasNested)
-    root->walk([&](linalg::IndexOp index) {
-      index->removeDiscardableAttr(kDepthAttrName);
-    });
-  return changed;
 }
 
 namespace {

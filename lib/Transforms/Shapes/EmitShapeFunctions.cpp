@@ -103,16 +103,17 @@ private:
   /// The formulas of computable `tensor.dim` ops.
   DenseMap<Value, Size> dims;
   IRMapping mapping;
+  SmallVector<DictionaryAttr> argumentAttrs;
 };
 } // namespace
 
 /// The shapes of the arguments are always known, but no other tensor's.
 RangeFinder ShapeFunctionBuilder::getRanges(const DenseSet<Value> &known) {
   return RangeFinder([this, &known](Size symbol) {
-    bool isKnown =
-        isa<TensorType>(symbol->value.getType())
-            ? llvm::is_contained(source.getArguments(), symbol->value)
-            : known.contains(symbol->value);
+    auto argument = dyn_cast<BlockArgument>(symbol->value);
+    bool isKnown = isa<TensorType>(symbol->value.getType())
+                       ? argument && argument.getOwner() == &source.front()
+                       : known.contains(symbol->value);
     return isKnown ? SymbolicRange{symbol, symbol}
                    : analysis.getOriginRange(symbol);
   });
@@ -181,14 +182,12 @@ void ShapeFunctionBuilder::buildArguments() {
     attributes.set(kNameAttrName, builder.getStringAttr(name));
     if (!needsValues)
       attributes.set(kShapeOnlyAttrName, builder.getUnitAttr());
-    unsigned position = function.getNumArguments();
-    (void)function.insertArgument(
-        position,
+    argumentAttrs.push_back(attributes.getDictionary(builder.getContext()));
+    Value argument = function.front().addArgument(
         needsValues
             ? original.getType()
             : RankedTensorType::get(type.getRank(), builder.getI64Type()),
-        attributes.getDictionary(builder.getContext()), original.getLoc());
-    Value argument = function.getArgument(position);
+        original.getLoc());
     if (needsValues)
       bindScalar(original, argument);
 
@@ -278,8 +277,9 @@ void ShapeFunctionBuilder::buildBody(
     return buildRows(ranges);
   });
   func::ReturnOp::create(builder, rows);
-  function.setFunctionType(
-      builder.getFunctionType(function.getArgumentTypes(), TypeRange(rows)));
+  function.setFunctionType(builder.getFunctionType(
+      function.front().getArgumentTypes(), TypeRange(rows)));
+  function.setAllArgAttrs(argumentAttrs);
 }
 
 func::FuncOp ShapeFunctionBuilder::build() {
@@ -311,9 +311,12 @@ func::FuncOp ShapeFunctionBuilder::build() {
   }
   buildBody(results);
 
-  for (unsigned index : llvm::seq(function.getNumResults()))
-    function.setResultAttr(index, kNameAttrName,
-                           builder.getStringAttr(getResultName(source, index)));
+  function.setAllResultAttrs(llvm::map_to_vector(
+      llvm::seq(function.getNumResults()), [&](unsigned index) {
+        return builder.getDictionaryAttr(builder.getNamedAttr(
+            kNameAttrName,
+            builder.getStringAttr(getResultName(source, index))));
+      }));
   for (Operation &op :
        llvm::make_early_inc_range(llvm::reverse(function.front())))
     if (isOpTriviallyDead(&op))

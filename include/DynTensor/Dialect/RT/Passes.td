@@ -35,6 +35,18 @@ def PlaceResultsPass : Pass<"dyn-place-results", "::mlir::func::FuncOp"> {
   let dependentDialects = ["::mlir::dynrt::RTDialect"];
 }
 
+def ShareKernelsPass : Pass<"dyn-share-kernels", "::mlir::ModuleOp"> {
+  let summary = "Makes one kernel of many that differ only in constant offsets";
+  let description = [{
+    Each step of an unrolled loop reads another slice of the same tensor. Where
+    eight or more outlined kernels are the same but for such offsets, those
+    become arguments of a single kernel. Sizes and strides stay constants.
+
+    Example: `test/Conversion/share-kernels.mlir`.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def ProfilePass : Pass<"dyn-profile", "::mlir::ModuleOp"> {
   let summary = "Wraps kernels and library functions in calls that time them";
   let description = [{

@@ -19,6 +19,10 @@ using namespace mlir::dyn;
 static constexpr size_t kMaxTerms = 16;
 static constexpr size_t kMaxFactors = 32;
 
+/// A sum, broadcast or conjunction with more operands than this nests, so that
+/// adding one more takes constant time.
+static constexpr size_t kMaxOperands = 16;
+
 /// How many nested minima and maxima a comparison looks through.
 static constexpr unsigned kProofDepth = 3;
 
@@ -50,6 +54,8 @@ static Size getUnion(SizeKind kind, Size lhs, Size rhs) {
   for (Size operand : flatten(rhs, kind))
     if (!llvm::is_contained(operands, operand))
       operands.push_back(operand);
+  if (operands.size() > kMaxOperands)
+    operands = {lhs, rhs};
   return getCommutative(kind, operands);
 }
 
@@ -95,7 +101,7 @@ public:
     return algebra.getNode(SizeKind::Sum, monomials, constant, coefficients);
   }
 
-private:
+  /// `monomial` may also be a sum, which then stays whole.
   void addTerm(Size monomial, int64_t coefficient) {
     auto *term =
         llvm::find_if(terms, [&](Term term) { return term.first == monomial; });
@@ -106,6 +112,7 @@ private:
       terms.erase(term);
   }
 
+private:
   SizeAlgebra &algebra;
   SmallVector<Term, 4> terms;
 };
@@ -210,16 +217,25 @@ Size SizeOperand::resolve(Size sibling) const {
 // Arithmetic
 //===----------------------------------------------------------------------===//
 
-Size dyn::operator+(Size lhs, SizeOperand rhs) {
+/// Returns `lhs + factor * rhs`.
+static Size addMultiple(Size lhs, Size rhs, int64_t factor) {
   Polynomial sum(lhs);
-  sum.add(rhs.resolve(lhs), 1);
-  return sum.toSize();
+  sum.add(rhs, factor);
+  if (sum.getTerms().size() <= kMaxOperands || lhs.getConstant() ||
+      rhs.getConstant())
+    return sum.toSize();
+  Polynomial nested(*lhs->algebra);
+  nested.addTerm(lhs, 1);
+  nested.addTerm(rhs, factor);
+  return nested.toSize();
+}
+
+Size dyn::operator+(Size lhs, SizeOperand rhs) {
+  return addMultiple(lhs, rhs.resolve(lhs), 1);
 }
 
 Size dyn::operator-(Size lhs, SizeOperand rhs) {
-  Polynomial difference(lhs);
-  difference.add(rhs.resolve(lhs), -1);
-  return difference.toSize();
+  return addMultiple(lhs, rhs.resolve(lhs), -1);
 }
 
 Size dyn::operator*(Size lhs, SizeOperand rhs) {
@@ -334,6 +350,17 @@ Size dyn::broadcast(Size lhs, Size rhs) {
   return getUnion(SizeKind::Broadcast, lhs, rhs);
 }
 
+/// Returns true if `truth` says that `size` is 0, and `multiple` is then 0 too.
+static bool vanishesWith(Size multiple, Size size, Size truth) {
+  return truth->kind == SizeKind::Equal &&
+         llvm::is_contained(truth->operands, size) &&
+         llvm::is_contained(truth->operands, size->algebra->getConstant(0)) &&
+         llvm::all_of(Polynomial(multiple).getTerms(),
+                      [&](Polynomial::Term term) {
+                        return llvm::is_contained(getFactors(term.first), size);
+                      });
+}
+
 Size dyn::select(Condition condition, SizeOperand onTrue, SizeOperand onFalse) {
   Size truth = getCondition(condition.asSize()).asSize();
   Size lhs = onTrue.resolve(truth);
@@ -348,6 +375,9 @@ Size dyn::select(Condition condition, SizeOperand onTrue, SizeOperand onFalse) {
   if (truth->kind == SizeKind::Equal &&
       llvm::is_contained(truth->operands, lhs) &&
       llvm::is_contained(truth->operands, rhs))
+    return rhs;
+  // To ONNX's Reshape, a 0 means the input's size, which is often a multiple.
+  if (vanishesWith(lhs, rhs, truth))
     return rhs;
   return truth->algebra->getNode(SizeKind::Select, {truth, lhs, rhs});
 }

@@ -76,6 +76,19 @@ static bool mayWrap(Interval sum, Interval bounds, int64_t factor) {
          llvm::AddOverflow(sum.max, high, high);
 }
 
+/// Returns the `bounds` of `size` without an end that `truth` compares it with.
+static Interval narrowWhereFalse(Size truth, Size size, Interval bounds) {
+  if (truth->kind != SizeKind::Equal || bounds.min >= bounds.max ||
+      !llvm::is_contained(truth->operands, size))
+    return bounds;
+  Size other = truth->operands[truth->operands[0] == size];
+  if (other.is(bounds.min) && !isInfinite(bounds.min))
+    ++bounds.min;
+  else if (other.is(bounds.max) && !isInfinite(bounds.max))
+    --bounds.max;
+  return bounds;
+}
+
 void SizeNode::Profile(llvm::FoldingSetNodeID &profile) const {
   profile.AddInteger(static_cast<unsigned>(kind));
   profile.AddInteger(constant);
@@ -184,7 +197,8 @@ Interval SizeAlgebra::computeBounds(const SizeNode &node,
   case SizeKind::Broadcast:
     return fold([](Interval lhs, Interval rhs) { return lhs.unite(rhs); });
   case SizeKind::Select:
-    return operands[1].unite(operands[2]);
+    return operands[1].unite(
+        narrowWhereFalse(node.operands[0], node.operands[2], operands[2]));
   case SizeKind::Equal:
   case SizeKind::LessEqual:
   case SizeKind::Not:
