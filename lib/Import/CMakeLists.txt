@@ -33,6 +33,7 @@ dyn_library(DynImport USES_DYN_OPS
   HalfFloats.cpp
   ImportONNX.cpp
   MainGraph.cpp
+  NarrowTypes.cpp
   Node.cpp
   OpRegistry.cpp
   Path.cpp
@@ -44,6 +45,7 @@ dyn_library(DynImport USES_DYN_OPS
   Model/ExternalData.cpp
   Model/InlineFunctions.cpp
   Model/Model.cpp
+  Model/NarrowValues.cpp
   Model/Schemas.cpp
   Model/SortNodes.cpp
   Model/SparseTensors.cpp
@@ -63,6 +65,13 @@ dyn_library(DynImport USES_DYN_OPS
   Ops/Linear.cpp
   Ops/Loops.cpp
   Ops/Loss.cpp
+  Ops/Microsoft/Attention.cpp
+  Ops/Microsoft/BlockWeights.cpp
+  Ops/Microsoft/Decoder.cpp
+  Ops/Microsoft/Fused.cpp
+  Ops/Microsoft/Normalization.cpp
+  Ops/Microsoft/Quantized.cpp
+  Ops/NamedActivations.cpp
   Ops/Normalization.cpp
   Ops/Packing.cpp
   Ops/Quantization.cpp

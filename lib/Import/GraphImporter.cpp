@@ -9,6 +9,7 @@
 #include "GraphImporter.h"
 
 #include "DynTensor/Runtime/ABI.h"
+#include "NarrowTypes.h"
 #include "OpRegistry.h"
 
 #include <list>
@@ -173,9 +174,9 @@ SmallVector<Value> GraphImporter::importGraph(const TensorBuilder &builder,
       throw ModelError(loc, "two inputs are named '" + input->name() + "'");
     path.define(input->name(), argument);
   }
+  TensorBuilder weights(builder);
   for (const proto::TensorProto &initializer : graph.initializer())
-    path.define(initializer.name(), TensorBuilder(builder).constant(
-                                        importWeight(loc, initializer)));
+    path.define(initializer.name(), buildWeight(weights, initializer));
 
   Liveness liveness(graph);
   for (const proto::NodeProto &node : graph.node()) {

@@ -81,6 +81,7 @@ static void importModel(ModuleOp module, llvm::MemoryBufferRef file) {
       resolveExternalData(modelLoc, file.getBufferIdentifier(), graph);
   densifyTensors(modelLoc, graph);
   sortNodes(modelLoc, graph);
+  traceNarrowValues(modelLoc, graph);
 
   TensorBuilder builder(modelLoc, OpBuilder::atBlockEnd(module.getBody()));
   int64_t opset =

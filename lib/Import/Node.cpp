@@ -9,7 +9,9 @@
 #include "Node.h"
 
 #include "GraphImporter.h"
+#include "OpRegistry.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -66,6 +68,19 @@ Value Node::getInput(size_t position) {
   inputs[position] = getPresentValue(position);
   return type.alternatives.size() == 1 ? inputs[position]
                                        : specializeRank(position);
+}
+
+SmallVector<Value> Node::importAs(StringRef op, int64_t version,
+                                  ArrayRef<Value> operands) {
+  llvm::SaveAndRestore ownInputs(inputs, SmallVector<Value>(operands));
+  llvm::SaveAndRestore ownOpset(opset, version);
+  return (*OpRegistry::get().lookup(op))(*this);
+}
+
+SmallVector<Value> Node::getOptionalInputs(size_t count) {
+  return llvm::map_to_vector(llvm::seq(count), [&](size_t position) {
+    return getOptionalInput(position);
+  });
 }
 
 SmallVector<Value> Node::getInputs() {

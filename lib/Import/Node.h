@@ -54,6 +54,8 @@ public:
     return hasInput(position) ? getInput(position) : Value();
   }
   SmallVector<Value> getInputs();
+  /// Returns the first `count` inputs, with null for each that is left out.
+  SmallVector<Value> getOptionalInputs(size_t count);
   /// Returns an input that is a tensor of any rank or a sequence. An optional
   /// one must be present.
   Value getPresentValue(size_t position);
@@ -118,6 +120,11 @@ public:
   /// Removes every axis that has size 1 at run time.
   Value squeezeAll(Value tensor);
   /// \}
+
+  /// Imports the op `op` of `version` on the ranked tensors
+  /// `operands`, with this node's attributes.
+  SmallVector<Value> importAs(StringRef op, int64_t version,
+                              ArrayRef<Value> operands);
 
   GraphImporter &getGraphImporter() const { return graph; }
   /// Returns the path that the answers so far have led to.

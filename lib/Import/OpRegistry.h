@@ -9,6 +9,7 @@
 #ifndef DYNTENSOR_LIB_IMPORT_OPREGISTRY_H
 #define DYNTENSOR_LIB_IMPORT_OPREGISTRY_H
 
+#include "Model/Schemas.h"
 #include "Node.h"
 #include "llvm/ADT/StringMap.h"
 
@@ -30,8 +31,18 @@ public:
            StringRef limits = "");
   void add(StringRef name, Value (*importer)(Node &), StringRef limits = "");
 
-  /// Returns null for an op that is not supported.
+  /// Adds an op of ONNX Runtime, for which ONNX has no schema. The schema's
+  /// name is that of the op, with any domain and a dot in front.
+  void add(const Schema &schema, SmallVector<Value> (*importer)(Node &),
+           StringRef limits = "");
+  void add(const Schema &schema, Value (*importer)(Node &),
+           StringRef limits = "");
+
+  /// These return null for an op that is not supported.
   const Importer *lookup(const proto::NodeProto &node) const;
+  const Importer *lookup(StringRef name) const;
+  /// Returns null unless the op is one of ONNX Runtime's that is supported.
+  const Schema *lookupOwnSchema(const proto::NodeProto &node) const;
 
   void printTable(raw_ostream &stream) const;
 
@@ -39,9 +50,11 @@ private:
   struct Entry {
     Importer importer;
     StringRef limits;
+    std::optional<Schema> ownSchema = std::nullopt;
   };
 
   void insert(StringRef name, Entry entry);
+  const Entry *find(const proto::NodeProto &node) const;
 
   llvm::StringMap<Entry> entries;
 };
@@ -71,6 +84,15 @@ void registerSlicingOps(OpRegistry &registry);
 void registerStatefulOps(OpRegistry &registry);
 void registerTextOps(OpRegistry &registry);
 void registerWindowOps(OpRegistry &registry);
+
+namespace microsoft {
+void registerAttentionOps(OpRegistry &registry);
+void registerBlockWeightOps(OpRegistry &registry);
+void registerDecoderOps(OpRegistry &registry);
+void registerFusedOps(OpRegistry &registry);
+void registerNormalizationOps(OpRegistry &registry);
+void registerQuantizedOps(OpRegistry &registry);
+} // namespace microsoft
 
 } // namespace mlir::dyn::onnx
 

@@ -131,16 +131,22 @@ Type onnx::importType(Location loc, const proto::TypeProto &type) {
   return RankedTensorType::get(shape, elementType);
 }
 
+SmallVector<int64_t> onnx::importTensorShape(Location loc,
+                                             const TensorProto &tensor) {
+  auto shape = llvm::to_vector(tensor.dims());
+  checkShape(loc, shape, "the tensor '" + tensor.name() + "'");
+  return shape;
+}
+
 RankedTensorType onnx::importTensorType(Location loc,
                                         const TensorProto &tensor) {
-  std::string subject = "the tensor '" + tensor.name() + "'";
-  auto shape = llvm::to_vector(tensor.dims());
-  checkShape(loc, shape, subject);
+  SmallVector<int64_t> shape = importTensorShape(loc, tensor);
   try {
     return RankedTensorType::get(shape,
                                  importElementType(loc, tensor.data_type()));
   } catch (const ImportError &error) {
-    throw ImportError(loc, "in " + subject + ", " + error.what());
+    throw ImportError(loc,
+                      "in the tensor '" + tensor.name() + "', " + error.what());
   }
 }
 
@@ -226,9 +232,9 @@ readExternalData(Location loc, const TensorProto &tensor, uint64_t expected) {
   return std::make_unique<FileSlice>(std::move(*file), offset, length);
 }
 
-std::unique_ptr<llvm::MemoryBuffer>
-onnx::readTensorData(Location loc, const TensorProto &tensor) {
-  RankedTensorType type = importTensorType(loc, tensor);
+/// Returns the data of `tensor`, which is stored as one of `type` would be.
+static std::unique_ptr<llvm::MemoryBuffer>
+readDataAs(Location loc, const TensorProto &tensor, RankedTensorType type) {
   size_t width = getByteWidth(type.getElementType());
   uint64_t expected = width * type.getNumElements();
   if (tensor.data_location() == TensorProto::EXTERNAL)
@@ -244,6 +250,20 @@ onnx::readTensorData(Location loc, const TensorProto &tensor) {
                                " bytes of data, but its shape needs " +
                                Twine(expected));
   return bytes;
+}
+
+std::unique_ptr<llvm::MemoryBuffer>
+onnx::readTensorData(Location loc, const TensorProto &tensor) {
+  return readDataAs(loc, tensor, importTensorType(loc, tensor));
+}
+
+DenseElementsAttr onnx::importBytes(Location loc, const TensorProto &tensor,
+                                    ArrayRef<int64_t> shape) {
+  auto type =
+      RankedTensorType::get(shape, importElementType(loc, TensorProto::UINT8));
+  std::unique_ptr<llvm::MemoryBuffer> data = readDataAs(loc, tensor, type);
+  return DenseElementsAttr::getFromRawBuffer(
+      type, {data->getBufferStart(), data->getBufferSize()});
 }
 
 DenseElementsAttr onnx::importTensor(Location loc, const TensorProto &tensor) {

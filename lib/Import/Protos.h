@@ -50,6 +50,8 @@ inline int64_t getByteWidth(Type elementType) {
 }
 /// Names of sizes are dropped: exporters give one name to sizes that differ.
 Type importType(Location loc, const proto::TypeProto &type);
+SmallVector<int64_t> importTensorShape(Location loc,
+                                       const proto::TensorProto &tensor);
 RankedTensorType importTensorType(Location loc,
                                   const proto::TensorProto &tensor);
 
@@ -58,6 +60,9 @@ RankedTensorType importTensorType(Location loc,
 std::unique_ptr<llvm::MemoryBuffer>
 readTensorData(Location loc, const proto::TensorProto &tensor);
 DenseElementsAttr importTensor(Location loc, const proto::TensorProto &tensor);
+/// Returns the data of a tensor of 8 bits or fewer, as uint8 of `shape`.
+DenseElementsAttr importBytes(Location loc, const proto::TensorProto &tensor,
+                              ArrayRef<int64_t> shape);
 
 } // namespace mlir::dyn::onnx
 

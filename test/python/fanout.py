@@ -22,6 +22,20 @@ def fan_out(inputs, nodes, opset=22, **weights):
     return parse_onnx(f"g ({inputs}) => ({outputs}) {{ {body} }}", opset, **weights)
 
 
+def fan_out_microsoft(inputs, nodes, **weights):
+    """Like `fan_out`, where `ms.` stands for ONNX Runtime's domain."""
+    model = fan_out(
+        inputs, [node.replace("ms.", "com.microsoft.") for node in nodes], 21, **weights
+    )
+    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+    return model
+
+
+def assert_refused(model, message):
+    with pytest.raises(dyntensor.CompileError, match=message):
+        dyntensor.compile(model)
+
+
 def assert_computes(inputs, expected, opset=22, rtol=1e-5, atol=1e-6):
     """`expected` maps the text of each node to its result on `inputs`."""
     declared = ", ".join(declare(name, x.dtype, x.ndim) for name, x in inputs.items())

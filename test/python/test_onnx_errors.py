@@ -23,19 +23,19 @@ def graph(nodes):
 
 def test_all_unsupported_ops_are_listed_at_once():
     model = parse_onnx(
-        graph("""a = com.microsoft.FastGelu(x)
-                 b = com.microsoft.FastGelu(a)
+        graph("""a = com.microsoft.Inverse(x)
+                 b = com.microsoft.Inverse(a)
                  c = mine.Warp(b)
                  d = Rellu(c)
                  y = If(d) <then_branch = t () => (float e) { e = StringNormalizer(d) },
                             else_branch = f () => (float e) { e = Neg(d) }>""")
     )
     model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-    model.graph.node[0].name = "/block0/gelu"
+    model.graph.node[0].name = "/block0/inverse"
     heading, *lines = refusal(model).splitlines()
     assert heading.endswith("4 ops are not supported:")
     expected = [
-        ("com.microsoft.FastGelu (opset 1): 2 nodes, such as '/block0/gelu'", "ONNX Runtime"),
+        ("com.microsoft.Inverse (opset 1): 2 nodes, such as '/block0/inverse'", "ONNX Runtime"),
         ("mine.Warp (no opset imported): 1 node, 'c'", "custom op"),
         ("Rellu (opset 17): 1 node, 'd'", "spelling"),
         ("StringNormalizer (opset 17): 1 node, 'e'", "outside the model"),

@@ -20,10 +20,12 @@ using proto::NodeProto;
 
 static StringRef getAdvice(const NodeProto &node) {
   StringRef domain = getCanonicalDomain(node.domain());
-  if (domain.starts_with("com.microsoft") ||
-      node.op_type() == "SimplifiedLayerNormalization")
-    return "This op belongs to ONNX Runtime: use the model as it was before "
-           "ONNX Runtime optimised it, or quantise it in the QDQ format";
+  if (domain == "com.microsoft.nchwc")
+    return "ONNX Runtime wrote this op for one CPU: save the model at the "
+           "optimisation level ORT_ENABLE_EXTENDED";
+  if (domain.starts_with("com.microsoft"))
+    return "This op belongs to ONNX Runtime, and is not among those that "
+           "DynTensor imports: export the model without it";
   if (domain.starts_with("org.pytorch") || node.op_type() == "ATen")
     return "PyTorch's exporter left this op untranslated: export again with a "
            "newer opset and without the ATen fallback";
@@ -110,11 +112,12 @@ void onnx::checkOps(Location loc, proto::ModelProto &model) {
   reportUnsupportedOps(loc, model);
   walkNodes(*model.mutable_graph(), [&](const NodeProto &node) {
     Location nodeLoc = getNodeLocation(loc.getContext(), node);
-    int64_t opset = getNodeOpset(node, modelOpset);
-    if (opset < kOldestOpset || opset > kNewestOpset)
+    const Schema *own = OpRegistry::get().lookupOwnSchema(node);
+    int64_t opset = own ? own->sinceOpset : getNodeOpset(node, modelOpset);
+    if (!own && (opset < kOldestOpset || opset > kNewestOpset))
       throw ImportError(nodeLoc,
                         "the model imports no opset of the default domain");
-    const Schema &schema = getSchema(node.op_type(), opset);
+    const Schema &schema = own ? *own : getSchema(node.op_type(), opset);
     checkArity(nodeLoc, "input", node.input_size(), schema.inputs, opset);
     checkArity(nodeLoc, "output", node.output_size(), schema.outputs, opset);
     checkAttributes(nodeLoc, node, schema.attributes, opset);

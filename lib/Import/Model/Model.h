@@ -54,6 +54,10 @@ void densifyTensors(Location loc, proto::GraphProto &graph);
 /// read. Nodes that are in such an order keep it.
 void sortNodes(Location loc, proto::GraphProto &graph);
 
+/// Refuses the uses of a `NarrowType` for which its wider stand-in will not do,
+/// and tells quantising nodes of theirs. The nodes must be sorted.
+void traceNarrowValues(Location loc, proto::GraphProto &graph);
+
 /// Visits the graphs that are attributes of `node`.
 void forEachSubgraph(proto::NodeProto &node,
                      function_ref<void(proto::GraphProto &)> visit);

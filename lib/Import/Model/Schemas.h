@@ -15,7 +15,7 @@
 
 namespace mlir::dyn::onnx {
 
-/// One version of an op of the default domain.
+/// One version of an op.
 struct Schema {
   struct Arity {
     int min;

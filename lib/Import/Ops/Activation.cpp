@@ -8,7 +8,6 @@
 
 #include "../OpRegistry.h"
 #include "Formulas.h"
-#include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -49,11 +48,10 @@ static Term elu(Node &node, Term x) {
 static Term gelu(Node &node, Term x) {
   StringRef approximation = node.getString("approximate", "none");
   if (approximation == "none")
-    return (erf(x * llvm::numbers::inv_sqrt2) + 1) * x * 0.5;
+    return exactGelu(x);
   if (approximation != "tanh")
     node.refuse("approximate cannot be '" + approximation + "'");
-  Term cubic = square(x) * x * 0.044715 + x;
-  return (tanh(cubic * std::sqrt(2 / llvm::numbers::pi)) + 1) * x * 0.5;
+  return tanhGelu(x);
 }
 
 static Term hardSwish(Node &, Term x) {

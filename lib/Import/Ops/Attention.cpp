@@ -6,8 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Attention.h"
+
 #include "../OpRegistry.h"
-#include "Formulas.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -17,30 +18,44 @@ using namespace mlir::dyn::onnx;
 /// Swaps the axes of the heads and of the sequence.
 static constexpr int64_t kSwapHeads[] = {0, 2, 1, 3};
 
+Term onnx::splitHeads(Term rows, Value count) {
+  return splitAxis(rows, 2, count).transpose(kSwapHeads);
+}
+
+Term onnx::joinHeads(Term heads) {
+  return mergeAxes(heads.transpose(kSwapHeads), 2);
+}
+
 /// Returns an input as `batch x heads x sequence x width`. Of rank 3, it is
 /// `batch x sequence x (heads * width)`.
 static Term getHeads(Node &node, size_t position, StringRef countName) {
   if (getRank(node.getInput(position)) != 3)
     return getTermOfRank(node, position, 4);
-  return splitAxis(getTerm(node, position), 2,
-                   node.index(getCount(node, countName)))
-      .transpose(kSwapHeads);
+  return splitHeads(getTerm(node, position),
+                    node.index(getCount(node, countName)));
 }
 
 /// Returns heads in the form and the element type of input 0.
 static Value restoreForm(Node &node, Term heads) {
   Value input = node.getInput(0);
   heads = heads.toTypeOf(input);
-  return getRank(input) == 3 ? mergeAxes(heads.transpose(kSwapHeads), 2)
-                             : heads;
+  return getRank(input) == 3 ? joinHeads(heads) : heads;
 }
 
-/// Each head of `rhs` serves a group of neighbouring heads of `lhs`.
-static Term multiplyHeads(Term lhs, Term rhs) {
+Term onnx::multiplyHeads(Term lhs, Term rhs) {
   if (isEqualConstantIntOrValue(lhs.getSize(1), rhs.getSize(1)))
     return matmul(lhs, rhs);
   Term groups = splitAxis(lhs, 1, rhs.getSize(1));
   return mergeAxes(matmul(groups, rhs.unsqueeze(2)), 1);
+}
+
+Term onnx::scoreKeys(Term queries, Term keys, std::optional<float> scale) {
+  Term scores =
+      multiplyHeads(queries, keys.toTypeOf(queries).transpose({0, 1, 3, 2}));
+  if (scale)
+    return scores * *scale;
+  Term width = toTerm(queries.getBuilder(), queries.getSize(3));
+  return scores / sqrt(width.toTypeOf(scores));
 }
 
 static Term applyMask(Node &node, Term scores, Term mask) {
@@ -97,8 +112,7 @@ static Term excludeKeys(Node &node, Term scores) {
   return scores;
 }
 
-/// A softmax that gives zeros for a query that sees no key.
-static Term weighKeys(Term scores) {
+Term onnx::weighKeys(Term scores) {
   Term largest = scores.reduce(Reduction::Max, 3);
   Term isBlind = isEqual(largest, -INFINITY);
   Term powers = exp(scores - where(isBlind, 0, largest));
@@ -122,12 +136,10 @@ static SmallVector<Value> importAttention(Node &node) {
   Term keys = getWithPast(1, 4);
   Term values = getWithPast(2, 5);
 
-  Term scores =
-      multiplyHeads(queries, keys.toTypeOf(queries).transpose({0, 1, 3, 2}));
-  scores =
-      node.hasAttribute("scale")
-          ? scores * node.getFloat("scale")
-          : scores / sqrt(toTerm(node, queries.getSize(3)).toTypeOf(scores));
+  Term scores = scoreKeys(queries, keys,
+                          node.hasAttribute("scale")
+                              ? std::optional(node.getFloat("scale"))
+                              : std::nullopt);
   float cap = node.getFloat("softcap", 0);
   Term capped = cap > 0 ? tanh(scores / cap) * cap : scores;
   Term masked = excludeKeys(node, capped);
@@ -142,6 +154,38 @@ static SmallVector<Value> importAttention(Node &node) {
           stages[stage].toTypeOf(node.getInput(0))};
 }
 
+Term onnx::rotate(Term heads, Term cosines, Term sines, Value count,
+                  bool isInterleaved) {
+  TensorBuilder &builder = heads.getBuilder();
+  SizeBuilder sizes(builder);
+  Size width = sizes.getDim(heads, 3);
+  Size rotated = count ? sizes.getValue(count) : width;
+  Size pairs = sizes.getDim(cosines, getRank(cosines) - 1);
+  Term x = guard(sizes, heads, eq(pairs * 2, rotated) && le(rotated, width),
+                 {"cannot rotate {} of {} features by {} angles",
+                  {rotated, width, pairs}});
+
+  Value end = sizes.emit(rotated);
+  Value half = sizes.emit(floorDiv(rotated, 2));
+  Value step = builder.index(isInterleaved ? 2 : 1);
+  Term first = x.slice(3, builder.index(0), isInterleaved ? end : half, step);
+  Term second = x.slice(3, isInterleaved ? builder.index(1) : half, end, step);
+  cosines = broadcastOnto(cosines, first);
+  sines = broadcastOnto(sines, first);
+  Term real = first * cosines - second * sines;
+  Term imaginary = first * sines + second * cosines;
+
+  SmallVector<Value> parts = {real, imaginary};
+  if (isInterleaved)
+    parts = {mergeAxes(
+        {builder,
+         builder.concat({real.unsqueeze(4), imaginary.unsqueeze(4)}, 4)},
+        3)};
+  if (rotated != width)
+    parts.push_back(x.slice(3, end, x.getSize(3)));
+  return {builder, builder.concat(parts, 3)};
+}
+
 static Value importRotaryEmbedding(Node &node) {
   Term x = getHeads(node, 0, "num_heads").toFloat();
   auto getTable = [&](size_t position) {
@@ -152,38 +196,11 @@ static Value importRotaryEmbedding(Node &node) {
   };
   Term cosines = getTable(1);
   Term sines = getTable(2);
-
-  SizeBuilder sizes(node);
-  Size width = sizes.getDim(x, 3);
-  bool isPartial = node.getInt("rotary_embedding_dim", 0) != 0;
-  Size rotated = isPartial
-                     ? sizes.getConstant(getCount(node, "rotary_embedding_dim"))
-                     : width;
-  Size pairs = sizes.getDim(cosines, 3);
-  x = guard(sizes, x, eq(pairs * 2, rotated) && le(rotated, width),
-            {"cannot rotate {} of {} features by {} angles",
-             {rotated, width, pairs}});
-
-  // The two features of a pair are neighbours, or half the width apart.
-  bool isInterleaved = node.getInt("interleaved", 0);
-  Value end = sizes.emit(rotated);
-  Value half = sizes.emit(floorDiv(rotated, 2));
-  Value step = node.index(isInterleaved ? 2 : 1);
-  Term first = x.slice(3, node.index(0), isInterleaved ? end : half, step);
-  Term second = x.slice(3, isInterleaved ? node.index(1) : half, end, step);
-  cosines = broadcastOnto(cosines, first);
-  sines = broadcastOnto(sines, first);
-  Term real = first * cosines - second * sines;
-  Term imaginary = first * sines + second * cosines;
-
-  SmallVector<Value> parts = {real, imaginary};
-  if (isInterleaved)
-    parts = {mergeAxes(
-        {node, node.concat({real.unsqueeze(4), imaginary.unsqueeze(4)}, 4)},
-        3)};
-  if (isPartial)
-    parts.push_back(x.slice(3, end, x.getSize(3)));
-  return restoreForm(node, {node, node.concat(parts, 3)});
+  Value count = node.getInt("rotary_embedding_dim", 0) != 0
+                    ? node.index(getCount(node, "rotary_embedding_dim"))
+                    : Value();
+  return restoreForm(
+      node, rotate(x, cosines, sines, count, node.getInt("interleaved", 0)));
 }
 
 void onnx::registerAttentionOps(OpRegistry &registry) {

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../NarrowTypes.h"
 #include "../OpRegistry.h"
 #include "../Term.h"
 
@@ -34,6 +35,9 @@ static Value importConstant(Node &node) {
                  /*isScalar=*/false);
   if (node.hasAttribute("value_string") || node.hasAttribute("value_strings"))
     node.refuse("strings are not supported");
+  const auto *value = findAttribute(node.getProto().attribute(), "value");
+  if (value && NarrowType::get(value->t().data_type()))
+    return buildWeight(node, value->t());
   return node.constant(node.getTensor("value"));
 }
 

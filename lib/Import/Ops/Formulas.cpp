@@ -45,6 +45,31 @@ int64_t onnx::getCount(Node &node, StringRef name) {
   return count;
 }
 
+void onnx::requireDefault(Node &node, StringRef name, int64_t value) {
+  if (int64_t given = node.getInt(name, value); given != value)
+    node.refuse("the attribute '" + name + "' is " + Twine(given) +
+                ", but only " + Twine(value) + " is supported");
+}
+
+void onnx::requireAbsent(Node &node, size_t position, StringRef name) {
+  if (node.hasInput(position))
+    node.refuse("the input '" + name + "' is not supported");
+}
+
+Term onnx::addInput(Node &node, Term tensor, size_t position) {
+  if (!node.hasInput(position))
+    return tensor;
+  return tensor +
+         broadcastOnto(getTerm(node, position).toTypeOf(tensor), tensor);
+}
+
+Term onnx::transposeIf(Node &node, StringRef name, Term matrices) {
+  SmallVector<int64_t> order = getAxisRange(0, getRank(matrices));
+  if (node.getInt(name, 0) && order.size() >= 2)
+    std::swap(order.back(), order.end()[-2]);
+  return matrices.transpose(order);
+}
+
 Type onnx::getTypeAttribute(Node &node, StringRef name, Type fallback) {
   int64_t dataType = node.getInt(name, proto::TensorProto::UNDEFINED);
   return dataType == proto::TensorProto::UNDEFINED
@@ -110,6 +135,15 @@ Term onnx::matmul(Term lhs, Term rhs) {
   if (isColumn)
     added.push_back(getRank(product) - 1);
   return product.squeeze(added);
+}
+
+Term onnx::exactGelu(Term x) {
+  return (erf(x * llvm::numbers::inv_sqrt2) + 1) * x * 0.5;
+}
+
+Term onnx::tanhGelu(Term x) {
+  Term cubic = square(x) * x * 0.044715 + x;
+  return (tanh(cubic * std::sqrt(2 / llvm::numbers::pi)) + 1) * x * 0.5;
 }
 
 Term onnx::softmax(Term scores, ArrayRef<int64_t> axes) {

@@ -30,6 +30,18 @@ Term getChannels(Node &node);
 /// Returns an attribute that must be a positive size.
 int64_t getCount(Node &node, StringRef name);
 
+/// Refuses a node on which the integer attribute `name` is other than `value`.
+void requireDefault(Node &node, StringRef name, int64_t value = 0);
+
+/// Refuses a node that has input `position`. The error calls it `name`.
+void requireAbsent(Node &node, size_t position, StringRef name);
+
+/// Returns `tensor` plus input `position`, if there is one.
+Term addInput(Node &node, Term tensor, size_t position);
+
+/// Swaps any last two axes, if the attribute `name` is set.
+Term transposeIf(Node &node, StringRef name, Term matrices);
+
 /// Returns the element type that an attribute names, if it names one.
 Type getTypeAttribute(Node &node, StringRef name, Type fallback);
 
@@ -79,6 +91,9 @@ Term mergeAxes(Term tensor, int64_t axis);
 /// A vector counts as a matrix of one row on the left, or one column on the
 /// right.
 Term matmul(Term lhs, Term rhs);
+
+Term exactGelu(Term x);
+Term tanhGelu(Term x);
 
 Term softmax(Term scores, ArrayRef<int64_t> axes);
 Term logSoftmax(Term scores, ArrayRef<int64_t> axes);

@@ -19,14 +19,6 @@ static Value importMatMul(Node &node) {
   return matmul(lhs, getTerm(node, 1));
 }
 
-/// Swaps any last two axes, if the attribute `name` is set.
-static Term transposeIf(Node &node, StringRef name, Term matrices) {
-  SmallVector<int64_t> order = getAxisRange(0, getRank(matrices));
-  if (node.getInt(name, 0) && order.size() >= 2)
-    std::swap(order.back(), order.end()[-2]);
-  return matrices.transpose(order);
-}
-
 static Value importGemm(Node &node) {
   auto getMatrix = [&](size_t position, StringRef transposeName) {
     Term matrix = position == 0 && node.getOpset() >= 29

@@ -6,21 +6,18 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Quantization.h"
+
+#include "../NarrowTypes.h"
 #include "../OpRegistry.h"
-#include "Formulas.h"
 #include "Window.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-/// Stands for an axis where a scale or zero point must be a single number.
-static constexpr int64_t kPerTensor = -1;
-
-/// Returns a scale or zero point in a shape that broadcasts against `tensor`.
-/// A vector runs along `axis`.
-static Term getParameter(Node &node, size_t position, Value tensor,
-                         int64_t axis) {
+Term onnx::getParameter(Node &node, size_t position, Value tensor,
+                        int64_t axis) {
   Term parameter = getTerm(node, position);
   RankedTensorType type = getTensorType(parameter);
   if (axis < 0 || (type.hasStaticShape() && type.getNumElements() == 1))
@@ -28,6 +25,20 @@ static Term getParameter(Node &node, size_t position, Value tensor,
   if (type.getRank() == 1)
     parameter = parameter.alignWithAxis(axis, getRank(tensor));
   return broadcastOnto(parameter, tensor);
+}
+
+Term onnx::spreadOverBlocks(Term parameters, Value tensor, int64_t axis,
+                            int64_t block) {
+  TensorBuilder &builder = parameters.getBuilder();
+  SizeBuilder sizes(builder);
+  Size size = sizes.getDim(tensor, axis);
+  Size blocks = sizes.getDim(parameters, axis);
+  parameters = guard(sizes, parameters, eq(ceilDiv(size, block), blocks),
+                     {"a size of {} does not make {} blocks of " + Twine(block),
+                      {size, blocks}});
+  Term places =
+      countUpTo(builder, sizes.emit(size)) / static_cast<double>(block);
+  return broadcastOnto(parameters.gather(places, axis), tensor);
 }
 
 /// Returns a parameter of QuantizeLinear or DequantizeLinear, which may have a
@@ -44,27 +55,24 @@ static Term getBlockParameter(Node &node, size_t position) {
   }
   int64_t axis = node.getAxis(rank, 1);
   int64_t block = getCount(node, "block_size");
-  Term parameter = getTermOfRank(node, position, rank);
-  SizeBuilder sizes(node);
-  Size size = sizes.getDim(x, axis);
-  Size blocks = sizes.getDim(parameter, axis);
-  parameter = guard(sizes, parameter, eq(ceilDiv(size, block), blocks),
-                    {"a size of {} does not make {} blocks of " + Twine(block),
-                     {size, blocks}});
-  return broadcastOnto(
-      parameter.gather(countUpTo(node, sizes.emit(size)) / block, axis), x);
+  return spreadOverBlocks(getTermOfRank(node, position, rank), x, axis, block);
 }
 
-/// Rounds, shifts by `zeroPoint` and saturates to its element type.
-static Term quantize(Node &node, Term scaled, Term zeroPoint) {
+/// Rounds, shifts by `zeroPoint` and saturates to `bits`.
+static Term quantizeToBits(Term scaled, Term zeroPoint, int64_t bits) {
+  double levels = std::ldexp(1.0, static_cast<int>(bits));
+  double least =
+      zeroPoint.getElementType().isUnsignedInteger() ? 0 : -levels / 2;
+  Term rounded = roundEven(scaled.widen());
+  return clamp(rounded + zeroPoint.toTypeOf(rounded), least, least + levels - 1)
+      .toTypeOf(zeroPoint);
+}
+
+Term onnx::quantize(Node &node, Term scaled, Term zeroPoint) {
   auto type = dyn_cast<IntegerType>(zeroPoint.getElementType());
   if (!type || (type.getWidth() != 8 && type.getWidth() != 16))
     node.refuse("cannot quantise to " + toString(zeroPoint.getElementType()));
-  int64_t levels = int64_t(1) << type.getWidth();
-  int64_t least = type.isUnsigned() ? 0 : -levels / 2;
-  Term rounded = roundEven(scaled.widen());
-  return clamp(rounded + zeroPoint.toTypeOf(rounded), least, least + levels - 1)
-      .to(type);
+  return quantizeToBits(scaled, zeroPoint, type.getWidth());
 }
 
 static Term getIntegers(Node &node, size_t position) {
@@ -75,9 +83,8 @@ static Term getIntegers(Node &node, size_t position) {
   return input.to(node.getI32Type());
 }
 
-/// Returns an input less its zero point, if it has one.
-static Term getCentred(Node &node, size_t position, size_t zeroPosition,
-                       int64_t axis) {
+Term onnx::getCentred(Node &node, size_t position, size_t zeroPosition,
+                      int64_t axis) {
   Term input = getIntegers(node, position);
   return node.hasInput(zeroPosition)
              ? input -
@@ -93,17 +100,28 @@ static Value importQuantizeLinear(Node &node) {
     return Term(node, node.roundTo(term, precision));
   };
   scale = round(scale);
-  Type byte = node.getIntegerType(8, /*isSigned=*/false);
-  Term zeroPoint =
-      node.hasInput(2)
-          ? getBlockParameter(node, 2)
-          : Term(node,
-                 node.scalar(getTypeAttribute(node, "output_dtype", byte), 0));
-  return quantize(node, round(round(getTerm(node, 0)) / scale), zeroPoint);
+  const NarrowType *narrow = NarrowType::of(node.getProto());
+  Type type =
+      narrow ? narrow->getWideType(node)
+             : getTypeAttribute(node, "output_dtype",
+                                node.getIntegerType(8, /*isSigned=*/false));
+  Term zeroPoint = node.hasInput(2) ? getBlockParameter(node, 2)
+                                    : Term(node, node.scalar(type, 0));
+  Term scaled = round(round(getTerm(node, 0)) / scale);
+  if (!narrow)
+    return quantize(node, scaled, zeroPoint);
+  if (!narrow->isFloat())
+    return quantizeToBits(scaled, zeroPoint, narrow->bits);
+  if (!narrow->isSigned)
+    node.refuse("cannot quantise to FLOAT8E8M0");
+  return narrow->round(scaled.toTypeOf(zeroPoint) + zeroPoint,
+                       node.getInt("saturate", 1));
 }
 
 static Value importDequantizeLinear(Node &node) {
-  Term x = getIntegers(node, 0);
+  const NarrowType *narrow = NarrowType::of(node.getProto());
+  Term x =
+      narrow && narrow->isFloat() ? getTerm(node, 0) : getIntegers(node, 0);
   if (node.hasInput(2))
     x = x - getBlockParameter(node, 2).toTypeOf(x);
   Term scale = getBlockParameter(node, 1);
@@ -180,12 +198,11 @@ static Value importQLinearConv(Node &node) {
 }
 
 void onnx::registerQuantizationOps(OpRegistry &registry) {
-  constexpr StringLiteral kNoNarrowTypes = "No 2-bit, 4-bit or float8 types";
   registry.add("ConvInteger", importConvInteger);
-  registry.add("DequantizeLinear", importDequantizeLinear, kNoNarrowTypes);
+  registry.add("DequantizeLinear", importDequantizeLinear);
   registry.add("DynamicQuantizeLinear", importDynamicQuantizeLinear);
   registry.add("MatMulInteger", importMatMulInteger);
   registry.add("QLinearConv", importQLinearConv);
   registry.add("QLinearMatMul", importQLinearMatMul, "No float8 types");
-  registry.add("QuantizeLinear", importQuantizeLinear, kNoNarrowTypes);
+  registry.add("QuantizeLinear", importQuantizeLinear);
 }

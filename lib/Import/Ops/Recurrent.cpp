@@ -10,6 +10,7 @@
 #include "../OpRegistry.h"
 #include "Formulas.h"
 #include "Loops.h"
+#include "NamedActivations.h"
 #include "Sequence.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -20,40 +21,6 @@ using namespace mlir::dyn::onnx;
 //===----------------------------------------------------------------------===//
 // Activations
 //===----------------------------------------------------------------------===//
-
-namespace {
-struct Activation {
-  Term operator()(Term x) const { return formula(x, *alpha, *beta); }
-
-  StringRef name;
-  Term (*formula)(Term x, float alpha, float beta);
-  /// The defaults of the parameters that the formula has.
-  std::optional<float> alpha = std::nullopt;
-  std::optional<float> beta = std::nullopt;
-};
-} // namespace
-
-static constexpr Activation kActivations[] = {
-    {"Sigmoid", [](Term x, float, float) { return sigmoid(x); }},
-    {"Tanh", [](Term x, float, float) { return tanh(x); }},
-    {"Relu", [](Term x, float, float) { return maximum(x, 0); }},
-    {"Softsign", [](Term x, float, float) { return x / (abs(x) + 1); }},
-    {"Softplus", [](Term x, float,
-                    float) { return log(exp(-abs(x)) + 1) + maximum(x, 0); }},
-    {"LeakyRelu", [](Term x, float a, float) { return where(x < 0, x * a, x); },
-     0.01F},
-    {"ThresholdedRelu",
-     [](Term x, float a, float) { return where(x > a, x, 0); }, 1},
-    {"Elu",
-     [](Term x, float a, float) { return where(x < 0, (exp(x) - 1) * a, x); },
-     1},
-    {"Affine", [](Term x, float a, float b) { return x * a + b; }, 1, 0},
-    {"ScaledTanh", [](Term x, float a, float b) { return tanh(x * b) * a; }, 1,
-     1},
-    {"HardSigmoid",
-     [](Term x, float a, float b) { return clamp(x * a + b, 0, 1); }, 0.2F,
-     0.5F},
-};
 
 /// Returns as many activations per direction as there are `defaults`.
 static SmallVector<Activation>
@@ -79,11 +46,8 @@ getActivations(Node &node, ArrayRef<StringRef> defaults, size_t directions) {
     return value;
   };
   return llvm::map_to_vector(names, [&](StringRef name) {
-    const Activation *known =
-        llvm::find_if(kActivations, [&](const Activation &activation) {
-          return activation.name.equals_insensitive(name);
-        });
-    if (known == std::end(kActivations))
+    const Activation *known = Activation::find(name);
+    if (!known)
       node.refuse("there is no activation '" + name + "'");
     return Activation{name, known->formula, consume(known->alpha, alphas),
                       consume(known->beta, betas)};
