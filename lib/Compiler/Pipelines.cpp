@@ -128,7 +128,9 @@ static void addLoopLowering(OpPassManager &functions) {
   expansions.includeBf16 = true;
   functions.addPass(arith::createArithExpandOpsPass(expansions));
   addMemoryManagement(functions);
-  functions.addPass(createSCFToControlFlowPass());
+  // To roll back, it would record the rest of a block at each branch.
+  functions.addPass(
+      createSCFToControlFlowPass({/*allowPatternRollback=*/false}));
 }
 
 static void addWeightRelease(OpPassManager &manager,
@@ -161,9 +163,10 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
   buildToKernelsPipeline(manager, options);
   OpPassManager &packing = manager.nest<func::FuncOp>();
   packing.addPass(createPackWeightsPass());
-  packing.addPass(createCSEPass());
+  packing.addPass(createMergeEqualOpsPass());
   addWeightRelease(manager, options);
   manager.addPass(createOutlineKernelsPass());
+  manager.addPass(createShareKernelsPass());
   if (options.profile)
     manager.addPass(createProfilePass());
   OpPassManager &functions = manager.nest<func::FuncOp>();

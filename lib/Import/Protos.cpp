@@ -132,16 +132,22 @@ Type onnx::importType(Location loc, const proto::TypeProto &type) {
   return RankedTensorType::get(shape, elementType);
 }
 
+SmallVector<int64_t> onnx::importTensorShape(Location loc,
+                                             const TensorProto &tensor) {
+  auto shape = llvm::to_vector(tensor.dims());
+  checkShape(loc, shape, "the tensor '" + tensor.name() + "'");
+  return shape;
+}
+
 RankedTensorType onnx::importTensorType(Location loc,
                                         const TensorProto &tensor) {
-  std::string subject = "the tensor '" + tensor.name() + "'";
-  auto shape = llvm::to_vector(tensor.dims());
-  checkShape(loc, shape, subject);
+  SmallVector<int64_t> shape = importTensorShape(loc, tensor);
   try {
     return RankedTensorType::get(shape,
                                  importElementType(loc, tensor.data_type()));
   } catch (const ImportError &error) {
-    throw ImportError(loc, "in " + subject + ", " + error.what());
+    throw ImportError(loc,
+                      "in the tensor '" + tensor.name() + "', " + error.what());
   }
 }
 
@@ -227,9 +233,9 @@ readExternalData(Location loc, const TensorProto &tensor, uint64_t expected) {
   return std::make_unique<FileSlice>(std::move(*file), offset, length);
 }
 
-std::unique_ptr<llvm::MemoryBuffer>
-onnx::readTensorData(Location loc, const TensorProto &tensor) {
-  RankedTensorType type = importTensorType(loc, tensor);
+/// Returns the data of `tensor`, which is stored as one of `type` would be.
+static std::unique_ptr<llvm::MemoryBuffer>
+readDataAs(Location loc, const TensorProto &tensor, RankedTensorType type) {
   size_t width = getByteWidth(type.getElementType());
   uint64_t expected = width * type.getNumElements();
   if (tensor.data_location() == TensorProto::EXTERNAL)
@@ -247,14 +253,31 @@ onnx::readTensorData(Location loc, const TensorProto &tensor) {
   return bytes;
 }
 
-ElementsAttr onnx::importTensor(Location loc, const TensorProto &tensor) {
-  RankedTensorType type = importTensorType(loc, tensor);
-  if (!belongsInResource(type))
-    return importDenseTensor(loc, tensor);
-  std::unique_ptr<llvm::MemoryBuffer> data = readTensorData(loc, tensor);
+std::unique_ptr<llvm::MemoryBuffer>
+onnx::readTensorData(Location loc, const TensorProto &tensor) {
+  return readDataAs(loc, tensor, importTensorType(loc, tensor));
+}
+
+static ElementsAttr copyToConstant(Location loc, const TensorProto &tensor,
+                                   RankedTensorType type) {
+  std::unique_ptr<llvm::MemoryBuffer> data = readDataAs(loc, tensor, type);
   return buildConstant(type, [&](MutableArrayRef<char> bytes) {
     llvm::copy(data->getBuffer(), bytes.begin());
   });
+}
+
+ElementsAttr onnx::importBytes(Location loc, const TensorProto &tensor,
+                               ArrayRef<int64_t> shape) {
+  return copyToConstant(
+      loc, tensor,
+      RankedTensorType::get(shape, importElementType(loc, TensorProto::UINT8)));
+}
+
+ElementsAttr onnx::importTensor(Location loc, const TensorProto &tensor) {
+  RankedTensorType type = importTensorType(loc, tensor);
+  if (belongsInResource(type))
+    return copyToConstant(loc, tensor, type);
+  return importDenseTensor(loc, tensor);
 }
 
 DenseElementsAttr onnx::importDenseTensor(Location loc,

@@ -50,6 +50,8 @@ inline int64_t getByteWidth(Type elementType) {
 }
 /// Names of sizes are dropped: exporters give one name to sizes that differ.
 Type importType(Location loc, const proto::TypeProto &type);
+SmallVector<int64_t> importTensorShape(Location loc,
+                                       const proto::TensorProto &tensor);
 RankedTensorType importTensorType(Location loc,
                                   const proto::TensorProto &tensor);
 
@@ -60,6 +62,9 @@ readTensorData(Location loc, const proto::TensorProto &tensor);
 ElementsAttr importTensor(Location loc, const proto::TensorProto &tensor);
 DenseElementsAttr importDenseTensor(Location loc,
                                     const proto::TensorProto &tensor);
+/// Returns the data of a tensor of 8 bits or fewer, as uint8 of `shape`.
+ElementsAttr importBytes(Location loc, const proto::TensorProto &tensor,
+                         ArrayRef<int64_t> shape);
 
 } // namespace mlir::dyn::onnx
 
