@@ -7,9 +7,9 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/DynTensor)
 
 set(libraries
-  DynAnalysis DynCodegen DynConversion DynDialect DynPipelines DynRTDialect DynRTTransforms DynSignature
+  DynAnalysis DynCAPI DynCodegen DynConversion DynDialect DynPipelines DynRTDialect DynRTTransforms DynSignature
   DynTransforms)
-set(binaries dyn-lsp-server dyn-opt DynTensorPlugin DynTensorRunnerUtils)
+set(binaries dyn-lsp-server dyn-opt dyn-reduce DynTensorPlugin DynTensorRunnerUtils)
 if(DYNTENSOR_ENABLE_ONNX)
   list(APPEND binaries dyn-translate)
 endif()
@@ -21,7 +21,8 @@ endforeach()
 install(TARGETS ${libraries} ${binaries} EXPORT DynTensorTargets
   LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/DynTensor ${PROJECT_BINARY_DIR}/include/DynTensor
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/DynTensor ${PROJECT_SOURCE_DIR}/include/DynTensor-c
+  ${PROJECT_BINARY_DIR}/include/DynTensor
   TYPE INCLUDE
   FILES_MATCHING PATTERN *.def PATTERN *.h PATTERN *.inc PATTERN *.td PATTERN CMakeFiles EXCLUDE)
 

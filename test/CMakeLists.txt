@@ -3,6 +3,9 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_executable(runtime-stress Runtime/runtime-stress.cpp ../lib/Runtime/Support/Entry.cpp)
 target_link_libraries(runtime-stress PRIVATE DynRuntime DynSupportObjects)
 
+add_executable(c-api-dialect CAPI/dialect.c)
+target_link_libraries(c-api-dialect PRIVATE DynCAPI)
+
 if(DYNTENSOR_SANITIZER_RUNTIME AND DYNTENSOR_ENABLE_ONNX)
   # Unlike -fsanitize=fuzzer-no-link, this may differ from the precompiled header.
   foreach(library DynDialect DynImport)
@@ -17,7 +20,7 @@ find_program(DYNTENSOR_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR})
 if(DYNTENSOR_LIT)
   add_custom_target(check-dyntensor
     COMMAND ${DYNTENSOR_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}
-    DEPENDS dyn-lsp-server dyn-opt DynTensorPlugin DynTensorRunnerUtils runtime-stress
+    DEPENDS c-api-dialect dyn-lsp-server dyn-opt dyn-reduce DynTensorPlugin DynTensorRunnerUtils runtime-stress
             $<TARGET_NAME_IF_EXISTS:dyn-translate>
     USES_TERMINAL)
 endif()

@@ -1,6 +1,9 @@
 add_executable(dyn-opt dyn-opt/dyn-opt.cpp)
 target_link_libraries(dyn-opt PRIVATE DynPipelines)
 
+add_executable(dyn-reduce dyn-reduce/dyn-reduce.cpp)
+target_link_libraries(dyn-reduce PRIVATE DynPipelines)
+
 add_executable(dyn-lsp-server dyn-lsp-server/dyn-lsp-server.cpp)
 target_link_libraries(dyn-lsp-server PRIVATE DynPipelines)
 

@@ -3,7 +3,10 @@ dyn_library(DynAnalysis USES_DYN_OPS
   DimensionsOfArrays.cpp
   DimensionsOfCalls.cpp
   DimensionsOfRegions.cpp
+  DimensionsOfUpstreamOps.cpp
   Purity.cpp
   Rounding.cpp
   SizeFormulas.cpp
+  TosaShapes.cpp
+  UpstreamShapes.cpp
   LINKS DynDialect DynRTDialect)

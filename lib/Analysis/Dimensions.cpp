@@ -10,6 +10,7 @@
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -220,11 +221,13 @@ void DimensionAnalysis::visit(Operation *op, Visitor after, Visitor before) {
   }
   if (before)
     before(op);
-  if (op->getNumRegions() > 0)
+  if (op->getNumRegions() > 0) {
     (void)visitRegions(
         op, [&](Block &block) { return walkBlock(block, after, before); });
-  else
+    inferUpstreamOp(op);
+  } else {
     inferResults(op);
+  }
   if (after)
     after(op);
 
@@ -232,6 +235,11 @@ void DimensionAnalysis::visit(Operation *op, Visitor after, Visitor before) {
   if (!current.facts.empty())
     for (Value result : op->getResults())
       inheritedFacts[result] = current.facts;
+  // Nothing deletes an assertion, so it holds for the rest of its block.
+  if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
+    scope.reset();
+    context.assume(Condition(context.getValue(assertion.getArg())));
+  }
 }
 
 static bool isRankedTensor(Value value) {
@@ -254,6 +262,8 @@ void DimensionAnalysis::inferResults(Operation *op) {
       llvm::any_of(op->getResultTypes(), llvm::IsaPred<ArrayType>))
     return inferArrayOp(op);
   context.visitScalars(op);
+  if (inferUpstreamOp(op))
+    return;
   if (auto destinations = dyn_cast<DestinationStyleOpInterface>(op)) {
     for (OpResult result : op->getResults())
       if (isRankedTensor(result))

@@ -158,7 +158,8 @@ PurityAnalysis::Node::Node(FunctionOpInterface function)
     : function(function), body(function),
       summary(applyDeclarations(function, body)) {}
 
-PurityAnalysis::PurityAnalysis(Operation *root) : EffectModel(symbolTables) {
+PurityAnalysis::PurityAnalysis(Operation *root, bool assertsAreChecks)
+    : EffectModel(symbolTables, assertsAreChecks) {
   root->walk([&](FunctionOpInterface function) {
     nodesByOp[function] = &nodes.emplace_back(function);
   });

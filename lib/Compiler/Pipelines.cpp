@@ -11,6 +11,7 @@
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
+#include "DynTensor/Dialect/Dyn/Effects.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -27,10 +28,12 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/Passes.h"
@@ -132,8 +135,10 @@ static void addLoopLowering(OpPassManager &functions) {
 
 void dyn::buildToLLVMPipeline(OpPassManager &manager,
                               const ToLLVMOptions &options) {
+  manager.addPass(createConvertTosaToLinalgPass());
   addPurityInference(manager);
   if (options.simplify) {
+    manager.addPass(createConvertUpstreamToDynPass());
     buildSimplifyPipeline(manager);
     manager.addPass(createFoldWeightsPass());
     addLoopOptimizations(manager);
@@ -156,6 +161,17 @@ void dyn::buildToLLVMPipeline(OpPassManager &manager,
   manager.addPass(createReconcileUnrealizedCastsPass());
 }
 
+void dyn::buildToUpstreamPipeline(OpPassManager &manager,
+                                  const ToUpstreamOptions &options) {
+  manager.addPass(createDensifyConstantsPass());
+  manager.addPass(createFlattenDataflowPass());
+  manager.addPass(createGuardLoopsPass());
+  manager.addPass(createConvertDynToLinalgPass());
+  manager.addPass(createConvertRuntimeToUpstreamPass({options.checks}));
+  addCleanUp(manager);
+  manager.addPass(createNameLinalgOpsPass());
+}
+
 void dyn::registerDialects(DialectRegistry &registry) {
   registry
       .insert<DynDialect, dynrt::RTDialect, affine::AffineDialect,
@@ -163,7 +179,11 @@ void dyn::registerDialects(DialectRegistry &registry) {
               index::IndexDialect, linalg::LinalgDialect, LLVM::LLVMDialect,
               math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
               tensor::TensorDialect, ub::UBDialect, vector::VectorDialect>();
+  registry.insert<ml_program::MLProgramDialect, tosa::TosaDialect>();
   func::registerInlinerExtension(registry);
+  registry.addExtension(+[](MLIRContext *context, LLVM::LLVMDialect *) {
+    attachCallEffects<LLVM::CallOp>(*context);
+  });
 }
 
 void dyn::registerPasses() {
@@ -176,4 +196,7 @@ void dyn::registerPasses() {
   PassPipelineRegistration<ToLLVMOptions>(
       "dyn-to-llvm", "Simplifies, and then lowers to the LLVM dialect",
       buildToLLVMPipeline);
+  PassPipelineRegistration<ToUpstreamOptions>(
+      "dyn-to-upstream", "Lowers to dialects that any MLIR tool knows",
+      buildToUpstreamPipeline);
 }

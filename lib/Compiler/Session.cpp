@@ -164,7 +164,33 @@ LogicalResult Session::load(llvm::MemoryBufferRef source, SourceFormat format) {
         "dyn.host_functions",
         Builder(&context).getStrArrayAttr(
             llvm::to_vector_of<StringRef>(options.hostFunctions)));
-  return failure(failed(runUserPasses()) || failed(bindInputs()));
+  return failure(failed(bindHostFunctions()) || failed(runUserPasses()) ||
+                 failed(bindInputs()));
+}
+
+/// Makes each function argument that the host defines an external function.
+LogicalResult Session::bindHostFunctions() {
+  if (options.hostFunctions.empty())
+    return success();
+  FailureOr<func::FuncOp> model = findModel(*module);
+  if (failed(model))
+    return failure();
+  SymbolTable symbols(*module);
+  for (unsigned index : llvm::reverse(llvm::seq(model->getNumArguments()))) {
+    BlockArgument argument = model->getArgument(index);
+    auto type = dyn_cast<FunctionType>(argument.getType());
+    std::string name = getArgumentName(*model, index);
+    if (!type || !llvm::is_contained(options.hostFunctions, name))
+      continue;
+    if (!symbols.lookup(name)) {
+      auto external = func::FuncOp::create(argument.getLoc(), name, type);
+      external.setPrivate();
+      symbols.insert(external);
+    }
+    if (failed(bindSymbol(*model, name, name)))
+      return failure();
+  }
+  return success();
 }
 
 /// Adds a pipeline to `manager`, after registering all that it may name.
@@ -258,6 +284,11 @@ LogicalResult Session::simplify() {
 LogicalResult Session::lower(StringRef features) {
   FailureOr<func::FuncOp> model = findModel(*module);
   if (failed(model))
+    return failure();
+  // The shape function then sees what TOSA's control flow does.
+  PassManager tosa(&context);
+  tosa.addPass(createConvertTosaToLinalgPass());
+  if (context.getLoadedDialect("tosa") && failed(run(tosa)))
     return failure();
   PassManager manager(&context);
   manager.addPass(

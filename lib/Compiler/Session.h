@@ -50,6 +50,7 @@ private:
   void handleAction(function_ref<void()> run, const tracing::Action &action);
   LogicalResult run(PassManager &manager);
   LogicalResult runUserPasses();
+  LogicalResult bindHostFunctions();
   LogicalResult bindInputs();
 
   const CompileOptions &options;

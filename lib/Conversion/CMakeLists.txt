@@ -18,10 +18,26 @@ dyn_library(DynConversion USES_DYN_OPS
   RuntimeToLLVM/RuntimeBuilder.cpp
   RuntimeToLLVM/RuntimeToLLVM.cpp
   RuntimeToLLVM/TensorsToLLVM.cpp
+  RuntimeToUpstream/ArrayBuilder.cpp
+  RuntimeToUpstream/Arrays.cpp
+  RuntimeToUpstream/KernelCalls.cpp
+  RuntimeToUpstream/LoopBuilder.cpp
+  RuntimeToUpstream/NameLinalgOps.cpp
+  RuntimeToUpstream/RuntimeToUpstream.cpp
+  RuntimeToUpstream/Selections.cpp
+  RuntimeToUpstream/Signedness.cpp
+  RuntimeToUpstream/Sweeps.cpp
+  TosaToLinalg/TosaToLinalg.cpp
+  UpstreamToDyn/Elementwise.cpp
+  UpstreamToDyn/Raiser.cpp
+  UpstreamToDyn/Reductions.cpp
+  UpstreamToDyn/UpstreamToDyn.cpp
   UpstreamToRuntime/BufferBuilder.cpp
+  UpstreamToRuntime/CheckLoops.cpp
   UpstreamToRuntime/DensifyConstants.cpp
   UpstreamToRuntime/ExternalCalls.cpp
   UpstreamToRuntime/LowerCalls.cpp
   UpstreamToRuntime/LowerUpstreamOps.cpp
+  UpstreamToRuntime/TensorFormulas.cpp
   UpstreamToRuntime/UpstreamChecks.cpp
   LINKS DynAnalysis DynDialect DynRTDialect DynRTTransforms DynSignature)

@@ -28,7 +28,8 @@ dyn_library(DynDialect USES_DYN_OPS
   Dyn/Sizes/ShapeInference.cpp
   Dyn/Sizes/Size.cpp
   Dyn/Sizes/SizeAlgebra.cpp
-  Dyn/Sizes/SizeEmitter.cpp)
+  Dyn/Sizes/SizeEmitter.cpp
+  Dyn/Sizes/ValueBounds.cpp)
 
 dyn_library(DynRTDialect RT/IR/RTOps.cpp RT/IR/RuntimeFunctions.cpp)
 

@@ -12,6 +12,7 @@ dyn_library(DynTransforms USES_DYN_OPS
   Loops/Counters.cpp
   Loops/Flow.cpp
   Loops/GrowInPlace.cpp
+  Loops/GuardLoops.cpp
   Loops/HoistInvariants.cpp
   Loops/InferArrayTypes.cpp
   Loops/ReserveArrays.cpp

@@ -43,13 +43,15 @@ def compile(
     """Compiles a model once, for inputs of every size, or takes it from the compile cache.
 
     Args:
-        model: The path of an `.onnx` or `.mlir` file, or an `onnx.ModelProto` or its bytes.
+        model: The path of an `.onnx` or `.mlir` file, MLIR text, or an `onnx.ModelProto` or its
+            bytes.
         threads: The most threads that one call uses; by default, one per available CPU.
         memory_limit: The most bytes that one call holds; by default, what the machine allows.
         cpu: LLVM's name of the CPU to generate code for, such as "x86-64-v3".
         shapes: Sizes to specialise inputs for, with None for an axis that stays dynamic.
         constants: Values to specialise inputs for. `run` no longer needs these inputs.
-        functions: Python callables that define the program's external functions.
+        functions: Python callables that define the program's external functions, or stand for
+            its arguments of function type.
         libraries: Shared libraries that define its other external functions.
         simplify: False leaves out the rewrites from dyn to dyn.
         exact_nonfinite: Computes every convolution directly, without Winograd's algorithm.

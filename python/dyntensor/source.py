@@ -33,7 +33,10 @@ class Source:
     def __init__(self, model: ModelSource) -> None:
         self._data: bytes | None = None
         self.path = Path("<model>")
-        if isinstance(model, str | os.PathLike):
+        is_text = isinstance(model, str) and _is_mlir_text(model)
+        if isinstance(model, str) and is_text:
+            self._data = model.encode(errors="surrogatepass")
+        elif isinstance(model, str | os.PathLike):
             self.path = Path(model)
         elif isinstance(model, bytes | bytearray | memoryview):
             self._data = bytes(model)
@@ -44,7 +47,7 @@ class Source:
                 f"model must be a path or an onnx.ModelProto, not {type(model).__name__}"
             )
         self.name = os.fsencode(self.path)
-        self.is_mlir = self.path.suffix.lower() in (".mlir", ".mlirbc")
+        self.is_mlir = is_text or self.path.suffix.lower() in (".mlir", ".mlirbc")
         self._stamp = stamp_file(self.path) if self._data is None else None
 
     def is_too_large(self) -> bool:
@@ -85,6 +88,11 @@ class Source:
             if data.tell() > _MAX_ONNX_BYTES:
                 raise CompileError(f"{self.path} is no regular file, and holds more than 2 GB")
         return data.getvalue()
+
+
+def _is_mlir_text(model: str) -> bool:
+    """A program has a function with a body, and is not the name of a file."""
+    return "func.func" in model and "{" in model and not os.path.lexists(model)
 
 
 def _serialize(model: ModelProto) -> bytes:

@@ -1,24 +1,27 @@
 """Runs the examples of the pages for MLIR engineers, and compares what they print.
 
 An `mlir` block is the file that its first line names, a `console` block holds commands with their
-output, and a `pycon` block is a doctest. In output, `...` stands for any text.
+output, and a `pycon` block is a doctest. In output, `...` stands for any text. The commands for
+IREE run only where it is installed.
 """
 
 import doctest
 import os
 import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from stock_tools import TOOLS
 
 ROOT = Path(__file__).parents[2]
+PATH = os.pathsep.join([TOOLS, str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
 def run_commands(block):
-    site = (ROOT / "build/test/lit.site.cfg.py").read_text()
-    llvm_tools = re.search(r'llvm_tools_dir = "(.*)"', site)[1]
-    environment = os.environ | {"PATH": os.pathsep.join([llvm_tools, os.environ["PATH"]])}
+    environment = os.environ | {"PATH": PATH}
     for entry in re.split(r"^\$ ", block, flags=re.M)[1:]:
         command, want = re.split(r"(?<!\\)\n", entry, maxsplit=1)
         done = subprocess.run(
@@ -30,7 +33,7 @@ def run_commands(block):
         assert (done.returncode != 0) == ("error:" in want)
 
 
-@pytest.mark.parametrize("page", ["purity.md", "tutorial.md"])
+@pytest.mark.parametrize("page", ["other-tools.md", "purity.md", "tutorial.md"])
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("build").symlink_to(ROOT / "build")
@@ -40,7 +43,9 @@ def test_examples(page, tmp_path, monkeypatch):
     for language, block in blocks:
         if language == "mlir":
             Path(block.split()[1]).write_text(block)
-        elif language == "console":
+        elif language == "console" and (
+            "iree-" not in block or shutil.which("iree-opt", path=PATH)
+        ):
             run_commands(block)
         elif language == "pycon":
             examples = doctest.DocTestParser().get_doctest(block, {}, page, page, 0)

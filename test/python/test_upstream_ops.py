@@ -217,7 +217,7 @@ def test_values(run, name):
         ("extract", 0, 0, "index 0 is out of range"),
         ("extract_slice", 3, 2**40, "does not fit an axis of size 3"),
         ("insert_slice", 4, 0, "a slice of 4 elements from 0 by 1 does not fit"),
-        ("pad_and_concat", 3, -1, "does not fit"),
+        ("pad_and_concat", 3, -1, "-1 is not a valid size"),
         ("generate", 3, 3, "index 3 is out of range"),
         ("matvec", 4, 0, "an operand has size 4 where 3 is expected"),
         ("convolution", 3, 3, "index 3 is out of range"),
@@ -233,8 +233,7 @@ def test_undefined_behaviour_is_an_error(run, name, length, k, message):
 
 
 def test_unsupported_ops_are_named(tmp_path):
-    body = """%a = tensor.from_elements %k : tensor<1x1xindex>
-    %b = tensor.gather %v[%a] gather_dims([0]) : (V, tensor<1x1xindex>) -> tensor<1xf32>
-    %r = tensor.cast %b : tensor<1xf32> to V"""
-    with pytest.raises(dyntensor.CompileError, match=r"'tensor\.gather' op is not supported"):
+    body = """%a = tensor.bitcast %v : V to tensor<?xi32>
+    %r = arith.sitofp %a : tensor<?xi32> to V"""
+    with pytest.raises(dyntensor.CompileError, match=r"'tensor\.bitcast' op is not supported"):
         compile_bodies([body], tmp_path)

@@ -14,6 +14,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
+#include <list>
+
 namespace mlir::dyn {
 
 class CallSummaries;
@@ -44,8 +46,9 @@ public:
   enum class Checks : uint8_t {
     /// All that dominate it. This is for clients that keep every check.
     Dominating,
-    /// Only those of the ops that its operands are computed from. Rewrites need
-    /// this, as any other op may yet be deleted together with its check.
+    /// Only those of the ops that its operands are computed from, and each
+    /// `cf.assert` before it. Rewrites need this, as any other op may yet be
+    /// deleted together with its check.
     Inherited,
   };
 
@@ -116,6 +119,10 @@ private:
   void inferArrayOp(Operation *op);
   void inferArrayJoin(Operation *op, MutableArrayRef<Size> shape);
 
+  // DimensionsOfUpstreamOps.cpp. Each returns false if it does not know `op`.
+  bool inferUpstreamOp(Operation *op);
+  bool inferByReification(Operation *op);
+
   // DimensionsOfRegions.cpp
   RangeFinder getRangesOutside(Operation *op);
   ExportedSizes exportSizes(Operation *op, ValueRange values);
@@ -144,6 +151,8 @@ private:
   DenseMap<Value, SmallVector<SymbolicRange, 2>> originRanges;
   /// No size that is older than its entry mentions a value inside an op.
   DenseMap<Operation *, unsigned> firstInnerIds;
+  /// What ops have built to state their sizes. The context has seen the values.
+  std::list<Block> reifications;
   /// The number of enclosing loops whose bodies are being walked on trial.
   unsigned trialDepth = 0;
 };

@@ -20,7 +20,7 @@ namespace mlir::dyn {
 /// size of the program, and no stack for the depth of its calls.
 class PurityAnalysis final : public EffectModel {
 public:
-  explicit PurityAnalysis(Operation *root);
+  explicit PurityAnalysis(Operation *root, bool assertsAreChecks = false);
 
   const EffectSummary &getSummary(FunctionOpInterface function) override;
   /// Returns what the body does, whatever the function declares.

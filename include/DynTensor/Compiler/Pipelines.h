@@ -39,6 +39,15 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
 /// `dyn-to-llvm`: simplifies, and then lowers to the LLVM dialect.
 void buildToLLVMPipeline(OpPassManager &manager, const ToLLVMOptions &options);
 
+struct ToUpstreamOptions : PassPipelineOptions<ToUpstreamOptions> {
+  Option<bool> checks{*this, "checks", llvm::cl::init(true),
+                      llvm::cl::desc("Keep the run-time checks, as cf.assert")};
+};
+
+/// `dyn-to-upstream`: lowers to dialects that any MLIR tool knows.
+void buildToUpstreamPipeline(OpPassManager &manager,
+                             const ToUpstreamOptions &options);
+
 /// Adds DynTensor's dialects, and the upstream ones that its input may use.
 void registerDialects(DialectRegistry &registry);
 /// Registers DynTensor's passes and pipelines by name.

@@ -31,7 +31,7 @@ def EmitEntryPointPass : Pass<"dyn-emit-entry-point", "::mlir::ModuleOp"> {
   ];
 }
 
-def ConvertDynToLinalgPass : Pass<"dyn-convert-to-linalg", "::mlir::func::FuncOp"> {
+def ConvertDynToLinalgPass : Pass<"dyn-convert-to-linalg"> {
   let summary = "Lowers dyn ops to linalg, checks and runtime calls";
   let description = [{
     Each op becomes the checks of its shape function that the earlier ones do
@@ -59,5 +59,6 @@ def ConvertRuntimeToLLVMPass : Pass<"dyn-convert-runtime-to-llvm", "::mlir::Modu
 }
 
 include "DynTensor/Conversion/EffectPasses.td"
+include "DynTensor/Conversion/UpstreamPasses.td"
 
 #endif // DYNTENSOR_CONVERSION_PASSES_TD

@@ -79,6 +79,22 @@ def GrowInPlacePass : LoopPass<"dyn-grow-in-place"> {
   }];
 }
 
+def GuardLoopsPass : Pass<"dyn-guard-loops"> {
+  let summary = "Gives loops that change a shape a form that upstream's passes keep right";
+  let description = [{
+    Upstream's canonicalizer takes an `scf.for` to keep the shapes that it
+    starts with. So one that is not proven to goes into an `scf.while` that runs
+    once, and hides how its tensors start.
+
+    Upstream's bufferization copies in each step of an `scf.while` all that may
+    have grown. So one that carries an array runs its steps in an inner
+    `scf.for`, twice as many each time.
+
+    Example: `test/Transforms/Loops/guard-loops.mlir`.
+  }];
+  let dependentDialects = ["::mlir::dyn::DynDialect"];
+}
+
 def BatchProjectionsPass : LoopPass<"dyn-batch-projections"> {
   let summary = "Multiplies the inputs of many steps by their weights at once";
   let description = [{

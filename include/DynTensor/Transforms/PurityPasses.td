@@ -22,6 +22,10 @@ def InferPurityPass : Pass<"dyn-infer-purity", "::mlir::ModuleOp"> {
 
     Example: `test/Transforms/Purity/infer.mlir`.
   }];
+  let options = [
+    Option<"assertsAreChecks", "asserts-are-checks", "bool", /*default=*/"false",
+           "Count `cf.assert` as a check, which goes with an unused call">
+  ];
   let dependentDialects = ["::mlir::dyn::DynDialect"];
 }
 

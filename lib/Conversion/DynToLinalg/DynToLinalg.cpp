@@ -8,9 +8,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Analysis/Dimensions.h"
+#include "DynTensor/Analysis/UpstreamShapes.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "Lowering.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -68,11 +70,30 @@ private:
       lowerCast(cast);
     else if (isMappedOverTensors(op))
       lowerMappedOp(op);
+    else if (isa<cf::AssertOp, dynrt::CheckOp>(op))
+      visitCheck(op);
+    else if (isa<linalg::LinalgOp, tensor::EmptyOp>(op))
+      bindUpstreamShapes(op);
     else if (op->getNumRegions() == 0)
       shapes.visitScalars(op);
-    else if (!isa<linalg::LinalgOp>(op))
+    else
       return lowerRegions(op);
     return success();
+  }
+
+  void visitCheck(Operation *op) {
+    Condition holds(shapes.getValue(op->getOperand(0)));
+    if (holds.isTrue())
+      replaced.push_back(op);
+    shapes.assume(holds);
+  }
+
+  void bindUpstreamShapes(Operation *op) {
+    ShapeInference inference(shapes);
+    if (succeeded(inferUpstreamShapes(op, inference)))
+      for (auto [result, shape] :
+           llvm::zip_equal(op->getResults(), inference.getResults()))
+        shapes.bind(result, shape);
   }
 
   LogicalResult lowerShapedOp(Operation *op) {
@@ -227,8 +248,12 @@ private:
 struct ConvertDynToLinalgPass final
     : dyn::impl::ConvertDynToLinalgPassBase<ConvertDynToLinalgPass> {
   void runOnOperation() override {
-    if (failed(FunctionLowering(getOperation()).lowerRegions(getOperation())))
-      signalPassFailure();
+    getOperation()->walk<WalkOrder::PreOrder>(
+        [&](FunctionOpInterface function) {
+          if (failed(FunctionLowering(function).lowerRegions(function)))
+            signalPassFailure();
+          return WalkResult::skip();
+        });
   }
 };
 } // namespace

@@ -11,6 +11,7 @@
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
+#include "TensorFormulas.h"
 #include "UpstreamChecks.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -24,6 +25,7 @@
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -49,10 +51,10 @@ static WalkResult checkSupported(Operation *op) {
     if (auto found = llvm::find_if(types, isExotic); found != types.end())
       return op->emitError("tensors of type ")
              << *found << " are not supported";
-  if (isa<tensor::BitcastOp, tensor::GatherOp, tensor::ScatterOp,
-          tensor::ParallelInsertSliceOp, linalg::PackOp, linalg::UnPackOp,
-          linalg::WinogradFilterTransformOp, linalg::WinogradInputTransformOp,
-          linalg::WinogradOutputTransformOp>(op))
+  if (isa<tensor::BitcastOp, tensor::ParallelInsertSliceOp, linalg::PackOp,
+          linalg::UnPackOp, linalg::WinogradFilterTransformOp,
+          linalg::WinogradInputTransformOp, linalg::WinogradOutputTransformOp>(
+          op))
     return op->emitOpError("is not supported by DynTensor's compiler");
   auto isUnranked = llvm::IsaPred<UnrankedTensorType, UnrankedMemRefType>;
   if ((isa<tensor::ReshapeOp, memref::CopyOp>(op) ||
@@ -142,12 +144,6 @@ static LogicalResult decompose(func::FuncOp function) {
 /// Returns true if the checks in front of the op are all that it needs, and its
 /// iterations may run in any order.
 static bool isKernelLike(linalg::LinalgOp op) {
-  auto isArithmetic = [](Operation &nested) {
-    return isa<linalg::IndexOp, linalg::YieldOp>(nested) ||
-           (isa_and_present<arith::ArithDialect, math::MathDialect>(
-                nested.getDialect()) &&
-            !mayTrap(&nested));
-  };
   auto isWrittenOnce = [&](OpOperand &init) {
     AffineMap map = op.getMatchingIndexingMap(&init);
     SmallVector<unsigned> parallel;
@@ -158,7 +154,7 @@ static bool isKernelLike(linalg::LinalgOp op) {
              return map.isFunctionOfDim(loop);
            });
   };
-  return hasMonotoneMaps(op) && llvm::all_of(*op.getBlock(), isArithmetic) &&
+  return hasMonotoneMaps(op) && canCheckInFront(op) &&
          llvm::all_of(op.getDpsInitsMutable(), isWrittenOnce);
 }
 
@@ -204,53 +200,17 @@ lowerToLoops(func::FuncOp function,
 // Tensor ops
 //===----------------------------------------------------------------------===//
 
-/// Returns where in the whole tensor an element of the slice lies.
-template <typename SliceOpT>
-static SmallVector<Value> locate(OpBuilder &builder, SliceOpT op,
-                                 ValueRange position) {
-  Location loc = op.getLoc();
-  llvm::SmallBitVector dropped = op.getDroppedDims();
-  SmallVector<Value> indices =
-      getValueOrCreateConstantIndexOp(builder, loc, op.getMixedOffsets());
-  SmallVector<Value> strides =
-      getValueOrCreateConstantIndexOp(builder, loc, op.getMixedStrides());
-  auto next = position.begin();
-  for (auto [axis, index] : llvm::enumerate(indices))
-    if (!dropped[axis])
-      index = builder.createOrFold<arith::AddIOp>(
-          loc, index,
-          builder.createOrFold<arith::MulIOp>(loc, *next++, strides[axis]));
-  return indices;
-}
-
-static Value lower(BufferBuilder &builder, tensor::ExtractSliceOp op) {
-  RankedTensorType type = op.getType();
-  Value empty = tensor::EmptyOp::create(builder, type, op.getSizes());
-  auto body = [&](OpBuilder &nested, Location loc, ValueRange) {
-    SmallVector<Value> position;
-    for (int64_t axis : llvm::seq(type.getRank()))
-      position.push_back(linalg::IndexOp::create(nested, loc, axis));
-    Value element = tensor::ExtractOp::create(nested, loc, op.getSource(),
-                                              locate(nested, op, position));
-    linalg::YieldOp::create(nested, loc, element);
-  };
-  return linalg::GenericOp::create(
-             builder, type, ValueRange(), empty,
-             builder.getMultiDimIdentityMap(type.getRank()),
-             SmallVector<utils::IteratorType>(type.getRank(),
-                                              utils::IteratorType::parallel),
-             body)
-      .getResult(0);
-}
-
 static Value lower(BufferBuilder &builder, tensor::InsertSliceOp op) {
+  if (Value formula = buildFormula(builder, op))
+    return formula;
   BufferBuilder::Destination destination = builder.beginWriting(op.getDest());
   builder.forEachPosition(
       builder.getSizes(op.getSource()), [&](ValueRange position) {
         memref::StoreOp::create(
             builder,
             tensor::ExtractOp::create(builder, op.getSource(), position),
-            destination.memref, locate(builder, op, position));
+            destination.memref,
+            locateInWhole(builder, op, op.getDroppedDims(), position));
       });
   return builder.finishWriting(destination);
 }
@@ -308,17 +268,29 @@ static Value lower(BufferBuilder &builder, tensor::ReshapeOp op) {
   return buildReshape(builder, op.getSource(), sizes, op.getType());
 }
 
+static Value lower(BufferBuilder &builder, tensor::ExtractSliceOp op) {
+  return buildFormula(builder, op);
+}
+
+template <typename OpT>
+static void replaceBy(OpT op, Value (*build)(BufferBuilder &, OpT)) {
+  {
+    BufferBuilder builder(op);
+    op.getResult().replaceAllUsesWith(build(builder, op));
+  }
+  op.erase();
+}
+
+static void lowerIndexedOp(Operation *op) {
+  TypeSwitch<Operation *>(op).Case<tensor::GatherOp, tensor::ScatterOp>(
+      [](auto typed) { replaceBy(typed, buildFormula); });
+}
+
 static void lowerTensorOp(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp,
             tensor::ExtractSliceOp, tensor::InsertOp, tensor::InsertSliceOp,
-            tensor::ReshapeOp>([](auto typed) {
-        {
-          BufferBuilder builder(typed);
-          typed.getResult().replaceAllUsesWith(lower(builder, typed));
-        }
-        typed.erase();
-      });
+            tensor::ReshapeOp>([](auto typed) { replaceBy(typed, lower); });
 }
 
 namespace {
@@ -330,6 +302,8 @@ struct LowerUpstreamOpsPass final
         failed(decompose(function)))
       return signalPassFailure();
 
+    function.walk(lowerIndexedOp);
+
     // Loops are checked element by element, so they come before the checks.
     auto needsLoops = [](linalg::LinalgOp op) {
       insertChecks(op);
@@ -338,11 +312,14 @@ struct LowerUpstreamOpsPass final
     };
     if (failed(lowerToLoops(function, needsLoops)))
       return signalPassFailure();
+    function.walk([](linalg::LinalgOp op) { checkInFront(op); });
     function.walk([](Operation *op) {
-      if (!isa<linalg::LinalgOp>(op))
+      if (!op->getParentOfType<linalg::LinalgOp>() &&
+          !isa<linalg::LinalgOp>(op))
         insertChecks(op);
     });
-    function.walk(lowerTensorOp);
+    // An insertion looks at those before it.
+    function.walk<WalkOrder::PostOrder, ReverseIterator>(lowerTensorOp);
     if (failed(lowerToLoops(function, [](linalg::LinalgOp op) {
           return !op.hasPureTensorSemantics();
         })))

@@ -20,6 +20,12 @@ void insertChecks(Operation *op);
 /// Returns true if no index of a linalg op falls as one of its loops advances.
 bool hasMonotoneMaps(Operation *op);
 
+/// Returns true if all that can fail in the body of a linalg op is reads and
+/// assertions, whose operands can be computed ahead of it.
+bool canCheckInFront(Operation *root);
+/// Adds those checks, after which the body cannot fail.
+void checkInFront(Operation *root);
+
 } // namespace mlir::dyn
 
 #endif // DYNTENSOR_LIB_CONVERSION_UPSTREAMTORUNTIME_UPSTREAMCHECKS_H

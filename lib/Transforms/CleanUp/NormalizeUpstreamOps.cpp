@@ -15,6 +15,7 @@
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -99,6 +100,18 @@ static void castIndexPower(math::IPowIOp op) {
       op, op.getType(), math::IPowIOp::create(builder, base, exponent));
 }
 
+/// Front ends declare a seed for random numbers whether or not they draw any.
+static void eraseUnusedGlobals(ModuleOp module) {
+  auto globals = llvm::to_vector(module.getOps<ml_program::GlobalOp>());
+  if (globals.empty())
+    return;
+  SymbolTableCollection symbols;
+  SymbolUserMap users(symbols, module);
+  for (ml_program::GlobalOp global : globals)
+    if (global.isPrivate() && users.useEmpty(global))
+      global.erase();
+}
+
 /// Powers become calls, which take no tensors.
 static bool needsConversion(Operation *op) {
   return isa_and_present<affine::AffineDialect>(op->getDialect()) ||
@@ -128,6 +141,7 @@ struct NormalizeUpstreamOpsPass final
     Operation *root = getOperation();
     IRRewriter rewriter(&getContext());
     (void)eraseUnreachableBlocks(rewriter, root->getRegions());
+    root->walk(eraseUnusedGlobals);
     root->walk(replacePoison);
     bool converts = false;
     root->walk([&](Operation *op) {

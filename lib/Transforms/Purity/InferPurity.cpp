@@ -101,15 +101,17 @@ static void keepOverride(Operation *op) {
 
 namespace {
 struct InferPurityPass final : dyn::impl::InferPurityPassBase<InferPurityPass> {
+  using Base::Base;
+
   void runOnOperation() override {
-    PurityAnalysis analysis(getOperation());
+    PurityAnalysis analysis(getOperation(), assertsAreChecks);
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
       keepOverride(op);
       if (auto function = dyn_cast<FunctionOpInterface>(op)) {
         if (failed(checkDeclaration(function, analysis)))
           signalPassFailure();
         recordSummary(function, analysis.getSummary(function));
-      } else if (isa<func::CallOp, func::CallIndirectOp, CallKernelOp>(op)) {
+      } else if (isCall(op) && isa<MemoryEffectOpInterface>(op)) {
         if (analysis.getWorstEffect(op) || analysis.mustStay(op))
           op->removeDiscardableAttr(kPureCallAttrName);
         else

@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/Threading.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -53,12 +54,16 @@ private:
   Type getRefinedType(Value value);
   void planScalar(OpResult result);
   void planResultTypes(Operation *op);
+  SmallVector<Type> getRefinedTypes(ValueRange values);
+  void planForeignTypes(Operation *op);
   void planRegionTypes(Operation *op);
   void planSharedType(ArrayRef<Value> values, ArrayRef<OpOperand *> sources);
 
   DimensionAnalysis &analysis;
   ShapeContext &context;
   SmallVector<Edit> edits;
+  /// What held of the operands of foreign ops before their own checks.
+  DenseMap<Operation *, SmallVector<Type>> operandTypes;
 };
 } // namespace
 
@@ -80,7 +85,21 @@ bool Planner::apply(RewriterBase &rewriter) const {
 // Scalars
 //===----------------------------------------------------------------------===//
 
+/// Returns true for an op that is not ours, whose sizes the analysis knows, and
+/// whose types no pattern of `dyn-clean-up` refines.
+static bool isRefinableForeignOp(Operation *op) {
+  if (isa_and_present<tensor::TensorDialect>(op->getDialect()))
+    return isa<tensor::CollapseShapeOp, tensor::ConcatOp, tensor::GatherOp,
+               tensor::PadOp, tensor::ReshapeOp>(op);
+  return op->getNumRegions() == 0 &&
+         !isa<ShapeOpInterface, DestinationStyleOpInterface>(op) &&
+         (isa<ReifyRankedShapedTypeOpInterface>(op) ||
+          op->getName().getDialectNamespace() == "tosa");
+}
+
 void Planner::planOperands(Operation *op) {
+  if (isRefinableForeignOp(op))
+    operandTypes[op] = getRefinedTypes(op->getOperands());
   if (!isa<ShapeOpInterface, scf::IfOp>(op))
     return;
   // A branch may know more of a value than holds where it is defined.
@@ -152,22 +171,64 @@ Type Planner::getRefinedType(Value value) {
       getTensorType(context.getShape(value), type.getElementType()).getShape());
 }
 
+SmallVector<Type> Planner::getRefinedTypes(ValueRange values) {
+  return llvm::map_to_vector(
+      values, [&](Value value) { return getRefinedType(value); });
+}
+
+static void setTypes(ValueRange values, TypeRange types) {
+  for (auto [value, type] : llvm::zip_equal(values, types))
+    Value(value).setType(type);
+}
+
+/// Asks the op's verifier, without showing what that says.
+static bool acceptsTypes(Operation *op, TypeRange operands, TypeRange results) {
+  ScopedDiagnosticHandler silence(
+      op->getContext(), [thread = llvm::get_threadid()](Diagnostic &) {
+        return success(llvm::get_threadid() == thread);
+      });
+  Block standIns;
+  SmallVector<Value> original = op->getOperands();
+  SmallVector<Type> originalResults(op->getResultTypes());
+  for (auto [operand, type] : llvm::zip_equal(op->getOpOperands(), operands))
+    if (operand.get().getType() != type)
+      operand.set(standIns.addArgument(type, op->getLoc()));
+  setTypes(op->getResults(), results);
+  bool verifies = succeeded(op->getName().verifyInvariants(op));
+  op->setOperands(original);
+  setTypes(op->getResults(), originalResults);
+  return verifies;
+}
+
+void Planner::planForeignTypes(Operation *op) {
+  SmallVector<Type> results = getRefinedTypes(op->getResults());
+  SmallVector<Type> operands = operandTypes.lookup(op);
+  if (llvm::equal(results, op->getResultTypes()) &&
+      llvm::equal(operands, op->getOperandTypes()))
+    return;
+  add([op, operands, results](RewriterBase &rewriter) {
+    if (!acceptsTypes(op, operands, results))
+      return false;
+    rewriter.setInsertionPoint(op);
+    for (auto [operand, type] : llvm::zip_equal(op->getOpOperands(), operands))
+      operand.set(castTo(rewriter, op->getLoc(), operand.get(), type));
+    for (auto [result, type] : llvm::zip_equal(op->getResults(), results))
+      refineType(rewriter, result, type);
+    return true;
+  });
+}
+
 void Planner::planResultTypes(Operation *op) {
-  auto types = llvm::map_to_vector(
-      op->getResults(), [&](Value result) { return getRefinedType(result); });
+  SmallVector<Type> types = getRefinedTypes(op->getResults());
   if (llvm::equal(types, op->getResultTypes()))
     return;
   add([op, types](RewriterBase &rewriter) {
     // In code that cannot run, facts may contradict the op's own types.
-    auto setTypes = [&](ArrayRef<Type> all) {
-      for (auto [result, type] : llvm::zip_equal(op->getResults(), all))
-        result.setType(type);
-    };
     SmallVector<Type> original(op->getResultTypes());
-    setTypes(types);
+    setTypes(op->getResults(), types);
     std::string error;
     bool isViable = succeeded(inferResultTypes(op, error));
-    setTypes(original);
+    setTypes(op->getResults(), original);
     if (!isViable)
       return false;
     for (auto [result, type] : llvm::zip_equal(op->getResults(), types))
@@ -234,6 +295,8 @@ void Planner::planResults(Operation *op) {
   for (OpResult result : op->getResults())
     if (isSizeType(result.getType()) && !result.use_empty())
       planScalar(result);
+  if (isRefinableForeignOp(op))
+    planForeignTypes(op);
   planRegionTypes(op);
 }
 

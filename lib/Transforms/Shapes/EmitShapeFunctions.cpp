@@ -332,8 +332,10 @@ func::FuncOp dyn::emitShapeFunction(func::FuncOp function) {
 namespace {
 struct EmitShapeFunctionsPass final
     : dyn::impl::EmitShapeFunctionsPassBase<EmitShapeFunctionsPass> {
-  void runOnOperation() override {
-    auto functions = llvm::to_vector(getOperation().getOps<func::FuncOp>());
+  void runOnOperation() override { getOperation()->walk(emitAll); }
+
+  static void emitAll(ModuleOp module) {
+    auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
     llvm::StringSet<> done;
     for (func::FuncOp function : functions)
       if (auto name = function->getAttrOfType<StringAttr>(kShapesOfAttrName))

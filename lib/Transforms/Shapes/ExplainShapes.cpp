@@ -341,9 +341,10 @@ dyn::explainShapes(ModuleOp module,
   stream << formatv(kLine, "dynamic ops", before.dynamicOps, after.dynamicOps)
          << formatv(kLine, "unknown sizes", before.unknownSizes,
                     after.unknownSizes);
-  for (auto function : copy->getOps<func::FuncOp>())
+  copy->walk([&](func::FuncOp function) {
     if (function.isPublic() && !function->hasAttr(kShapesOfAttrName))
       explainFunction(stream, function);
+  });
   return report;
 }
 

@@ -184,7 +184,10 @@ namespace {
 struct InlineFunctionsPass final
     : dyn::impl::InlineFunctionsPassBase<InlineFunctionsPass> {
   void runOnOperation() override {
-    if (!inlineFunctions(getOperation()))
+    bool changed = false;
+    getOperation()->walk(
+        [&](ModuleOp module) { changed |= inlineFunctions(module); });
+    if (!changed)
       markAllAnalysesPreserved();
   }
 };

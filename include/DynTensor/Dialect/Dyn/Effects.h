@@ -83,7 +83,10 @@ struct EffectSummary {
 /// Subclasses decide how much is known about those.
 class EffectModel {
 public:
-  explicit EffectModel(SymbolTableCollection &symbols) : symbols(symbols) {}
+  /// With `assertsAreChecks`, `cf.assert` is as pure as a check of ours.
+  explicit EffectModel(SymbolTableCollection &symbols,
+                       bool assertsAreChecks = false)
+      : symbols(symbols), assertsAreChecks(assertsAreChecks) {}
   virtual ~EffectModel() = default;
 
   /// Returns what callers may assume of `function`.
@@ -117,6 +120,7 @@ private:
   Origin getOwnOrigin(Value value, SmallVectorImpl<Value> &sources);
 
   SymbolTableCollection &symbols;
+  bool assertsAreChecks;
 };
 
 /// Returns false for the types whose values cannot refer to memory.
@@ -138,14 +142,21 @@ std::optional<Purity> getDeclaredPurity(FunctionOpInterface function);
 EffectSummary applyDeclarations(FunctionOpInterface function,
                                 EffectSummary body);
 
-/// Returns how many operands and results of a call are memrefs.
+/// Returns how many operands and results of a call may refer to memory.
 unsigned countMemRefs(Operation *call);
 
 namespace detail {
-/// Makes upstream's calls report the effects that inference has recorded.
-void attachCallInterfaces(MLIRContext &context);
+void attachCallEffects(OperationName call);
 LogicalResult verifyPurityAttribute(Operation *op, NamedAttribute attribute);
 } // namespace detail
+
+/// Makes ops with `CallOpInterface` report the effects that `dyn-infer-purity`
+/// has recorded, so that upstream's passes merge, delete and hoist pure calls.
+/// The ops must be registered, and must not state effects of their own.
+template <typename... CallOpTs>
+void attachCallEffects(MLIRContext &context) {
+  (detail::attachCallEffects({CallOpTs::getOperationName(), &context}), ...);
+}
 
 } // namespace mlir::dyn
 

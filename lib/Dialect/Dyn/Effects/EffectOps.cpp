@@ -21,9 +21,8 @@ using namespace mlir::dyn;
 //===----------------------------------------------------------------------===//
 
 unsigned dyn::countMemRefs(Operation *call) {
-  return llvm::count_if(call->getOperandTypes(),
-                        llvm::IsaPred<BaseMemRefType>) +
-         llvm::count_if(call->getResultTypes(), llvm::IsaPred<BaseMemRefType>);
+  return llvm::count_if(call->getOperandTypes(), mayBeReference) +
+         llvm::count_if(call->getResultTypes(), mayBeReference);
 }
 
 /// The answer is kept on the call, because a pass on one function may neither
@@ -43,7 +42,7 @@ getReportedEffects(Operation *call,
     effects.emplace_back(MemoryEffects::Write::get());
     // Some passes ask only about the effects on one value.
     for (OpOperand &operand : call->getOpOperands()) {
-      if (!isa<BaseMemRefType>(operand.get().getType()))
+      if (!mayBeReference(operand.get().getType()))
         continue;
       effects.emplace_back(MemoryEffects::Read::get(), &operand);
       effects.emplace_back(MemoryEffects::Write::get(), &operand);
@@ -61,9 +60,7 @@ getReportedEffects(Operation *call,
 }
 
 namespace {
-template <typename CallT>
-struct CallEffects final
-    : MemoryEffectOpInterface::ExternalModel<CallEffects<CallT>, CallT> {
+struct CallEffects final : MemoryEffectOpInterface::FallbackModel<CallEffects> {
   void
   getEffects(Operation *call,
              SmallVectorImpl<MemoryEffects::EffectInstance> &effects) const {
@@ -71,9 +68,8 @@ struct CallEffects final
   }
 };
 
-template <typename CallT>
 struct CallSpeculation final
-    : ConditionallySpeculatable::ExternalModel<CallSpeculation<CallT>, CallT> {
+    : ConditionallySpeculatable::FallbackModel<CallSpeculation> {
   Speculation::Speculatability getSpeculatability(Operation *call) const {
     PureCallAttr pure = getPureCall(call);
     return pure && pure.getSpeculatable() ? Speculation::Speculatable
@@ -82,15 +78,8 @@ struct CallSpeculation final
 };
 } // namespace
 
-template <typename CallT>
-static void attachTo(MLIRContext &context) {
-  CallT::template attachInterface<CallEffects<CallT>, CallSpeculation<CallT>>(
-      context);
-}
-
-void dyn::detail::attachCallInterfaces(MLIRContext &context) {
-  attachTo<func::CallOp>(context);
-  attachTo<func::CallIndirectOp>(context);
+void dyn::detail::attachCallEffects(OperationName call) {
+  call.attachInterface<CallEffects, CallSpeculation>();
 }
 
 //===----------------------------------------------------------------------===//

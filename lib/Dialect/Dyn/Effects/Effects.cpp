@@ -9,6 +9,7 @@
 #include "DynTensor/Dialect/Dyn/Effects.h"
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
@@ -332,6 +333,8 @@ Origin EffectModel::getOrigin(Value value) {
 SmallVector<Effect> EffectModel::getEffects(Operation *op) {
   if (isCall(op))
     return getCallEffects(op);
+  if (assertsAreChecks && isa<cf::AssertOp>(op))
+    return {};
   SmallVector<Effect> effects;
   auto memoryOp = dyn_cast<MemoryEffectOpInterface>(op);
   auto purityOp = dyn_cast<PurityOpInterface>(op);

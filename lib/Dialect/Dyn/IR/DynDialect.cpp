@@ -8,6 +8,7 @@
 
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 
+#include "../Sizes/ValueBounds.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 #include "DynTensor/Dialect/Dyn/Effects.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -59,7 +60,8 @@ void DynDialect::initialize() {
 #include "DynTensor/Dialect/Dyn/DynTypes.cpp.inc"
       >();
   addInterfaces<DynInlinerInterface>();
-  detail::attachCallInterfaces(*getContext());
+  attachCallEffects<func::CallOp, func::CallIndirectOp>(*getContext());
+  detail::attachValueBounds(*this);
 }
 
 LogicalResult DynDialect::verifyOperationAttribute(Operation *op,

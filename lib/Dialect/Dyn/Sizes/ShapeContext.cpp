@@ -8,6 +8,7 @@
 
 #include "DynTensor/Dialect/Dyn/ShapeContext.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -43,9 +44,54 @@ static Size compare(arith::CmpIPredicate predicate, Size lhs, Size rhs) {
     return gt(lhs, rhs).asSize();
   case arith::CmpIPredicate::sge:
     return ge(lhs, rhs).asSize();
+  // As unsigned, a negative number is larger than any that is not.
+  case arith::CmpIPredicate::ult:
+    return ge(rhs, 0).isTrue() ? (ge(lhs, 0) && lt(lhs, rhs)).asSize() : Size();
+  case arith::CmpIPredicate::ule:
+    return ge(rhs, 0).isTrue() ? (ge(lhs, 0) && le(lhs, rhs)).asSize() : Size();
   default:
     return {};
   }
+}
+
+/// Returns null if `expr` may divide by a number that is not positive.
+static Size evaluate(AffineExpr expr, ArrayRef<Size> dims,
+                     ArrayRef<Size> symbols, SizeAlgebra &algebra) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return algebra.getConstant(constant.getValue());
+  if (auto dim = dyn_cast<AffineDimExpr>(expr))
+    return dims[dim.getPosition()];
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+    return symbols[symbol.getPosition()];
+  auto binary = cast<AffineBinaryOpExpr>(expr);
+  Size lhs = evaluate(binary.getLHS(), dims, symbols, algebra);
+  Size rhs = evaluate(binary.getRHS(), dims, symbols, algebra);
+  if (!lhs || !rhs)
+    return {};
+  if (expr.getKind() == AffineExprKind::Add)
+    return lhs + rhs;
+  if (expr.getKind() == AffineExprKind::Mul)
+    return lhs * rhs;
+  if (expr.getKind() == AffineExprKind::Mod || !ge(rhs, 1).isTrue())
+    return {};
+  return expr.getKind() == AffineExprKind::FloorDiv ? floorDiv(lhs, rhs)
+                                                    : ceilDiv(lhs, rhs);
+}
+
+/// Returns the least result of `map`, or else the largest.
+static Size evaluate(AffineMap map, ArrayRef<Size> operands, bool wantsLeast,
+                     SizeAlgebra &algebra) {
+  Size extreme;
+  for (AffineExpr expr : map.getResults()) {
+    Size size = evaluate(expr, operands.take_front(map.getNumDims()),
+                         operands.drop_front(map.getNumDims()), algebra);
+    if (!size)
+      return {};
+    if (extreme)
+      size = wantsLeast ? min(extreme, size) : max(extreme, size);
+    extreme = size;
+  }
+  return extreme;
 }
 
 Size ShapeContext::getDim(Value tensor, int64_t axis) {
@@ -145,11 +191,31 @@ Size ShapeContext::trace(Value scalar, unsigned depth) {
   }
   auto divide = [&](bool isFloor) {
     bool roundsDown = isFloor || ge(operand(0), 0).isTrue();
-    return roundsDown && ge(operand(1), 1).isTrue()
-               ? floorDiv(operand(0), operand(1))
-               : Size();
+    if (!roundsDown || !ge(operand(1), 0).isTrue() || operand(1).is(0))
+      return Size();
+    // Front ends divide a product of sizes by some of them, which may be 0.
+    Size quotient = floorDiv(operand(0), operand(1));
+    bool isExact = !operand(0).is(0) && quotient * operand(1) == operand(0);
+    return isExact || ge(operand(1), 1).isTrue() ? quotient : Size();
+  };
+  auto hasNoSigns = [&] {
+    return ge(operand(0), 0).isTrue() && ge(operand(1), 0).isTrue();
   };
   return TypeSwitch<Operation *, Size>(op)
+      .Case<affine::AffineApplyOp, affine::AffineMaxOp, affine::AffineMinOp>(
+          [&](auto mapped) {
+            return evaluate(
+                mapped.getMap(),
+                llvm::map_to_vector(llvm::seq(op->getNumOperands()), operand),
+                isa<affine::AffineMinOp>(op), *this);
+          })
+      .Case([&](arith::MinUIOp) {
+        return hasNoSigns() ? min(operand(0), operand(1)) : Size();
+      })
+      .Case([&](arith::MaxUIOp) {
+        return hasNoSigns() ? max(operand(0), operand(1)) : Size();
+      })
+      .Case([&](arith::DivUIOp) { return divide(/*isFloor=*/false); })
       .Case<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>([&](auto) {
         return isNumber(scalar.getType()) ? operand(0) : Size();
       })
