@@ -83,7 +83,8 @@ def test_a_padded_convolution_with_a_bias(simplify, lacking):
 def test_a_grouped_convolution():
     text = write(
         "%x: tensor<?x2x3x6x5xf32>, %w: tensor<4x2x3x3x2xf32>, %o: tensor<?x2x4x4x4xf32>",
-        """%r = linalg.conv_2d_ngchw_fgchw ins(%x, %w : tensor<?x2x3x6x5xf32>, tensor<4x2x3x3x2xf32>)
+        """%r = linalg.conv_2d_ngchw_fgchw
+            ins(%x, %w : tensor<?x2x3x6x5xf32>, tensor<4x2x3x3x2xf32>)
             outs(%o : tensor<?x2x4x4x4xf32>) -> tensor<?x2x4x4x4xf32>""",
         "tensor<?x2x4x4x4xf32>",
     )
@@ -175,7 +176,7 @@ def test_gather_and_scatter(axes, pieces):
     )
     want = y.copy()
     front = range(len(axes))
-    np.moveaxis(want, axes, front)[*target.T] = np.moveaxis(x, axes, front)[*source.T]
+    np.moveaxis(want, axes, front)[tuple(target.T)] = np.moveaxis(x, axes, front)[tuple(source.T)]
     assert_same(run(model, x, y, source, target), want)
     assert_same(run(model, x, y, source[:0], target[:0]), y)
     for indices in [(source - 1, target), (source, target + 1)]:
@@ -207,7 +208,8 @@ def test_tosa():
     w, bias = random(4, 3, 3, 2), random(4)
     model = dyntensor.compile(f"""
     func.func @main(%x: tensor<?x6x6x2xf32>) -> tensor<?x36xf32> {{
-      %w = "tosa.const"() <{{values = {literal(w)} : tensor<4x3x3x2xf32>}}> : () -> tensor<4x3x3x2xf32>
+      %w = "tosa.const"() <{{values = {literal(w)} : tensor<4x3x3x2xf32>}}>
+          : () -> tensor<4x3x3x2xf32>
       %b = "tosa.const"() <{{values = {literal(bias)} : tensor<4xf32>}}> : () -> tensor<4xf32>
       %z = "tosa.const"() <{{values = dense<0.0> : tensor<1xf32>}}> : () -> tensor<1xf32>
       %c = tosa.conv2d %x, %w, %b, %z, %z {{acc_type = f32, pad = array<i64: 1, 1, 1, 1>,
@@ -218,7 +220,8 @@ def test_tosa():
       %s = tosa.add %t, %c : (tensor<?x6x6x4xf32>, tensor<?x6x6x4xf32>) -> tensor<?x6x6x4xf32>
       %p = tosa.max_pool2d %s {{kernel = array<i64: 2, 2>, pad = array<i64: 0, 0, 0, 0>,
           stride = array<i64: 2, 2>}} : (tensor<?x6x6x4xf32>) -> tensor<?x3x3x4xf32>
-      %shape = tosa.const_shape {{values = dense<[-1, 36]> : tensor<2xindex>}} : () -> !tosa.shape<2>
+      %shape = tosa.const_shape {{values = dense<[-1, 36]> : tensor<2xindex>}}
+          : () -> !tosa.shape<2>
       %r = tosa.reshape %p, %shape : (tensor<?x3x3x4xf32>, !tosa.shape<2>) -> tensor<?x36xf32>
       return %r : tensor<?x36xf32>
     }}""")
