@@ -27,6 +27,17 @@ static unsigned getFloatWidth(Type type) {
   return real ? real.getWidth() : 0;
 }
 
+/// Returns true for a comparison that only picks one of its own operands, which
+/// is how other front ends write a minimum or a maximum.
+static bool picksAnOperand(Operation *op) {
+  return isa<CompareOp, arith::CmpFOp>(op) &&
+         llvm::all_of(op->getUsers(), [&](Operation *user) {
+           return isa<dyn::SelectOp, arith::SelectOp>(user) &&
+                  std::is_permutation(op->operand_begin(), op->operand_end(),
+                                      user->operand_begin() + 1);
+         });
+}
+
 /// Returns true if a small change in `operand` changes the results of its op
 /// but little.
 static bool isContinuousIn(OpOperand &operand) {
@@ -38,7 +49,8 @@ static bool isContinuousIn(OpOperand &operand) {
   }
   if (auto call = dyn_cast<dynrt::CallOp>(op))
     return call.getCallee().starts_with("output_");
-  if (isa<RegionBranchOpInterface, ArraySizeOp, tensor::DimOp>(op))
+  if (isa<RegionBranchOpInterface, ArraySizeOp, tensor::DimOp>(op) ||
+      picksAnOperand(op))
     return true;
   // The other operands decide sizes or positions.
   if (isa<DynamicResizeOp, ResizeOp, RoiAlignOp, RoiPoolOp>(op))

@@ -33,7 +33,9 @@ public:
   }
 
   Shape reduce(unsigned axis) {
-    input[axis] = shapes.getConstant(1);
+    // A scalar may be reduced along axis 0.
+    if (!input.empty())
+      input[axis] = shapes.getConstant(1);
     return input;
   }
 

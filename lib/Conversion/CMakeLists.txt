@@ -32,6 +32,7 @@ dyn_library(DynConversion USES_DYN_OPS
   UpstreamToDyn/Raiser.cpp
   UpstreamToDyn/Reductions.cpp
   UpstreamToDyn/UpstreamToDyn.cpp
+  UpstreamToDyn/Windows.cpp
   UpstreamToRuntime/BufferBuilder.cpp
   UpstreamToRuntime/CheckLoops.cpp
   UpstreamToRuntime/DensifyConstants.cpp

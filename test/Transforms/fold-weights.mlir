@@ -53,3 +53,16 @@ func.func @division_before_rounding_stays(%x: tensor<?x1xf32>) -> tensor<?x2xf32
   %2 = dyn.floor %1 : tensor<?x2xf32> -> tensor<?x2xf32>
   return %2 : tensor<?x2xf32>
 }
+
+// CHECK-LABEL: func.func @a_comparison_that_clamps_magnifies_nothing(
+//   CHECK-NOT:   dyn.mul
+//       CHECK:   return
+func.func @a_comparison_that_clamps_magnifies_nothing(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
+  %w = dyn.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
+  %c = dyn.constant dense<3.0> : tensor<f32>
+  %0 = dyn.matmul %x, %w : tensor<?x2xf32>, tensor<2x2xf32> -> tensor<?x2xf32>
+  %1 = dyn.mul %0, %c : tensor<?x2xf32>, tensor<f32> -> tensor<?x2xf32>
+  %2 = dyn.compare lt %1, %c : tensor<?x2xf32>, tensor<f32> -> tensor<?x2xi1>
+  %3 = dyn.select %2, %c, %1 : tensor<?x2xi1>, tensor<f32>, tensor<?x2xf32> -> tensor<?x2xf32>
+  return %3 : tensor<?x2xf32>
+}

@@ -96,6 +96,50 @@ def test_a_grouped_convolution():
         run(model, x[:1], w, start)
 
 
+@pytest.mark.parametrize(("offset", "trailing"), [(2, 2), (1, 3), (0, 0), (3, 1)])
+def test_a_convolution_of_spread_elements(offset, trailing):
+    """This is a transposed convolution, unless it starts with more zeros than a window spans."""
+    w, image = random(4, 3, 3), "tensor<?x3x?xf32>"
+    text = write(
+        f"%x: {image}",
+        f"""%w = arith.constant {literal(w)} : tensor<4x3x3xf32>
+        %turned = tensor.empty() : tensor<4x3x3xf32>
+        %flipped = linalg.generic {{indexing_maps = [affine_map<(f, c, t) -> (f, c, t)>],
+            iterator_types = ["parallel", "parallel", "parallel"]}}
+            outs(%turned : tensor<4x3x3xf32>) {{
+        ^bb0(%out: f32):
+          %f = linalg.index 0 : index
+          %c = linalg.index 1 : index
+          %t = linalg.index 2 : index
+          %back = arith.subi %c2, %t : index
+          %y = tensor.extract %w[%f, %c, %back] : tensor<4x3x3xf32>
+          linalg.yield %y : f32
+        }} -> tensor<4x3x3xf32>
+        %n = tensor.dim %x, %c0 : {image}
+        %k = tensor.dim %x, %c2 : {image}
+        %long = affine.apply affine_map<()[k] -> (2 * k - 1 + {offset + trailing})>()[%k]
+        %short = arith.subi %long, %c2 : index
+        %zeros = tensor.empty(%n, %long) : {image}
+        %z = linalg.fill ins(%zero : f32) outs(%zeros : {image}) -> {image}
+        %s = tensor.insert_slice %x into %z[0, 0, {offset}] [%n, 3, %k] [1, 1, 2]
+            : {image} into {image}
+        %e = tensor.empty(%n, %short) : tensor<?x4x?xf32>
+        %o = linalg.fill ins(%zero : f32) outs(%e : tensor<?x4x?xf32>) -> tensor<?x4x?xf32>
+        %r = linalg.conv_1d_ncw_fcw ins(%s, %flipped : {image}, tensor<4x3x3xf32>)
+            outs(%o : tensor<?x4x?xf32>) -> tensor<?x4x?xf32>""",
+        "tensor<?x4x?xf32>",
+    )
+    raised = run_dyn_opt(text, "--dyn-convert-upstream-to-dyn")
+    assert ("dyn.conv_transpose" in raised) == (offset < 3)
+    model = dyntensor.compile(text)
+    for batch, length in [(2, 9), (1, 2)]:
+        x = random(batch, 3, length)
+        spread = np.zeros((batch, 3, 2 * length - 1 + offset + trailing), np.float32)
+        spread[..., offset::2][..., :length] = x
+        windows = sliding_window_view(spread, 3, 2)
+        assert_same(run(model, x), np.einsum("ncwt,fct->nfw", windows, w[..., ::-1]))
+
+
 def test_a_transposed_product_and_a_kept_axis():
     model = dyntensor.compile(
         write(

@@ -167,14 +167,23 @@ Value BodyRaiser::raiseRead(tensor::ExtractOp read) {
       read.getType() != getElementTypeOrSelf(op->getResult(0)))
     return nullptr;
   SmallVector<int64_t> loops;
-  for (auto [index, size] :
-       llvm::zip_equal(read.getIndices(), shapes.getShape(tensor))) {
-    std::optional<int64_t> loop = matchLoop(index, size);
+  SmallVector<int64_t> reversed;
+  for (auto [axis, index, size] :
+       llvm::enumerate(read.getIndices(), shapes.getShape(tensor))) {
+    auto difference = index.getDefiningOp<arith::SubIOp>();
+    std::optional<int64_t> last =
+        difference ? getConstantIntValue(difference.getLhs()) : std::nullopt;
+    bool isReversed = last && (size - 1).is(*last);
+    if (isReversed)
+      reversed.push_back(static_cast<int64_t>(axis));
+    std::optional<int64_t> loop =
+        matchLoop(isReversed ? difference.getRhs() : index, size);
     if (!loop)
       return nullptr;
     loops.push_back(*loop);
   }
-  return align(tensor, loops);
+  tensor = raiser.reverse(tensor, reversed);
+  return tensor ? align(tensor, loops) : nullptr;
 }
 
 Value BodyRaiser::raise(Operation *scalarOp) {

@@ -88,3 +88,11 @@ Value Raiser::arrange(Value tensor, ArrayRef<int64_t> from,
         return llvm::find(from, label) - from.begin();
       }));
 }
+
+Value Raiser::reverse(Value tensor, ArrayRef<int64_t> axes) {
+  if (axes.empty())
+    return tensor;
+  SmallVector<int64_t> backwards(axes.size(), -1);
+  SmallVector<int64_t> ends(axes.size(), std::numeric_limits<int64_t>::min());
+  return apply<SliceOp>(tensor, axes, backwards, ends, backwards);
+}

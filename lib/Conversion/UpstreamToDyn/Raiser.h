@@ -61,6 +61,7 @@ public:
   /// Returns a tensor of rank 0.
   Value fromScalar(Value scalar);
   Value reshape(Value tensor, ArrayRef<Size> shape);
+  Value reverse(Value tensor, ArrayRef<int64_t> axes);
   /// Reorders the axes of a tensor, which are labelled by `from`, to `to`.
   Value arrange(Value tensor, ArrayRef<int64_t> from, ArrayRef<int64_t> to);
 

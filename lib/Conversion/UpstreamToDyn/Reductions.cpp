@@ -7,15 +7,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Raiser.h"
+#include "Windows.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Matchers.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
-
-/// The loop of each axis of an operand.
-using Loops = SmallVector<int64_t>;
 
 /// Returns nothing unless each axis has a loop of its own.
 static std::optional<Loops> getLoops(AffineMap map) {
@@ -48,32 +44,7 @@ static Loops subtract(ArrayRef<int64_t> lhs, ArrayRef<int64_t> rhs) {
   return select(lhs, rhs, /*wantsShared=*/false);
 }
 
-static bool isIdentity(Value value, Reduction kind) {
-  APFloat constant(0.0);
-  if (!matchPattern(value, m_ConstantFloat(&constant)))
-    return false;
-  return kind == Reduction::Sum
-             ? constant.isZero()
-             : constant.isInfinity() &&
-                   constant.isNegative() == (kind == Reduction::Max);
-}
-
 namespace {
-/// An input whose axes are read at `loop`, or at `loop * stride + tap *
-/// dilation`.
-struct Windows {
-  /// Fails for an input that is read in any other way.
-  LogicalResult match(linalg::LinalgOp op, OpOperand &input);
-  /// Takes over the padding of the input, if it changes no result.
-  void absorbPadding(Reduction kind);
-
-  Value tensor;
-  /// The loops of all axes, of those without a window, and of the others.
-  Loops all, plain, spatial;
-  Loops taps;
-  SmallVector<int64_t> strides, dilations, pads;
-};
-
 class ReductionRaiser {
 public:
   ReductionRaiser(Raiser &raiser, linalg::LinalgOp op, OpResult result)
@@ -106,64 +77,6 @@ private:
   SmallVector<int64_t> unitAxes;
 };
 } // namespace
-
-LogicalResult Windows::match(linalg::LinalgOp op, OpOperand &input) {
-  tensor = input.get();
-  SmallVector<utils::IteratorType> kinds = op.getIteratorTypesArray();
-  auto matchTerm = [](AffineExpr expr) -> std::pair<int64_t, int64_t> {
-    int64_t factor = 1;
-    if (auto product = dyn_cast<AffineBinaryOpExpr>(expr);
-        product && expr.getKind() == AffineExprKind::Mul) {
-      auto constant = dyn_cast<AffineConstantExpr>(product.getRHS());
-      factor = constant ? constant.getValue() : 0;
-      expr = product.getLHS();
-    }
-    auto loop = dyn_cast<AffineDimExpr>(expr);
-    return {loop ? loop.getPosition() : 0, loop ? factor : 0};
-  };
-  for (AffineExpr expr : op.getMatchingIndexingMap(&input).getResults()) {
-    if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
-      all.push_back(plain.emplace_back(loop.getPosition()));
-      continue;
-    }
-    if (expr.getKind() != AffineExprKind::Add)
-      return failure();
-    auto window = matchTerm(cast<AffineBinaryOpExpr>(expr).getLHS());
-    auto tap = matchTerm(cast<AffineBinaryOpExpr>(expr).getRHS());
-    if (kinds[window.first] == utils::IteratorType::reduction)
-      std::swap(window, tap);
-    if (window.second < 1 || tap.second < 1 ||
-        kinds[window.first] == kinds[tap.first])
-      return failure();
-    all.push_back(spatial.emplace_back(window.first));
-    taps.push_back(tap.first);
-    strides.push_back(window.second);
-    dilations.push_back(tap.second);
-  }
-  pads.resize(2 * spatial.size());
-  Loops loops = join(all, taps);
-  return success(DenseSet<int64_t>(llvm::from_range, loops).size() ==
-                 loops.size());
-}
-
-void Windows::absorbPadding(Reduction kind) {
-  auto pad = tensor.getDefiningOp<tensor::PadOp>();
-  Value filler = pad ? pad.getConstantPaddingValue() : nullptr;
-  if (!filler || !isIdentity(filler, kind) || spatial.empty())
-    return;
-  SmallVector<int64_t> amounts;
-  for (ArrayRef<int64_t> side : {pad.getStaticLow(), pad.getStaticHigh()}) {
-    for (auto [loop, amount] : llvm::zip_equal(all, side)) {
-      bool isSpatial = llvm::is_contained(spatial, loop);
-      if (amount < 0 || (amount > 0 && !isSpatial))
-        return;
-      if (isSpatial)
-        amounts.push_back(amount);
-    }
-  }
-  pads = amounts;
-  tensor = pad.getSource();
-}
 
 LogicalResult ReductionRaiser::matchLoops() {
   for (OpOperand &operand : op->getOpOperands()) {
@@ -300,8 +213,10 @@ Value ReductionRaiser::raiseConvolution(const Windows &input,
   Value kernel = raiser.reshape(
       raiser.arrange(filter.get(), *weights, filterOrder), shape);
   Value sums =
-      raiser.apply<ConvOp>(images, kernel, input.strides, input.dilations,
-                           input.pads, Padding::Explicit, *groupCount);
+      input.spread.empty()
+          ? raiser.apply<ConvOp>(images, kernel, input.strides, input.dilations,
+                                 input.pads, Padding::Explicit, *groupCount)
+          : input.buildTransposed(raiser, images, kernel, *groupCount);
   shape = {sizes[batch.front()], getCount(join(groups, features))};
   shape.append(getSizes(input.spatial));
   if (!raiser.hasShape(sums, shape))
@@ -348,6 +263,8 @@ Value ReductionRaiser::raiseTerms(Value term) {
       failed(input.match(op, *first)))
     return nullptr;
   input.absorbPadding(kind);
+  if (second)
+    input.absorbSpreading(raiser, sizes);
   if (!input.spatial.empty())
     return second ? raiseConvolution(input, *second) : raisePool(input);
   if (second)
@@ -375,7 +292,7 @@ Value ReductionRaiser::raise() {
   if (!unitAxes.empty())
     result = raiser.apply<UnsqueezeOp>(result, unitAxes);
   Value start = raiser.getCompact(init.get());
-  if (isIdentity(start, kind))
+  if (isIdentityOf(start, kind))
     return result;
   if (kind == Reduction::Sum)
     return raiser.apply<AddOp>(result, start);
