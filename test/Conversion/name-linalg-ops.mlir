@@ -8,8 +8,8 @@
 //  CHECK-NEXT:   linalg.fill
 //  CHECK-NEXT:   linalg.matmul
 //  CHECK-NEXT:   linalg.transpose
-//  CHECK-NEXT:   linalg.sub ins(%transposed, %arg0
-//  CHECK-NEXT:   linalg.conv_2d_nchw_fchw {dilations = dense<[1, 3]> {{.*}} strides = dense<[2, 1]>
+//  CHECK-NEXT:   linalg.generic
+//       CHECK:   linalg.conv_2d_nchw_fchw {dilations = dense<[1, 3]> {{.*}} strides = dense<[2, 1]>
 func.func @names_come_back(%a: !m, %x: !image, %zero: f32) -> (!m, !image) {
   %0 = linalg.fill ins(%zero : f32) outs(%a : !m) -> !m
   %1 = linalg.matmul ins(%a, %a : !m, !m) outs(%0 : !m) -> !m

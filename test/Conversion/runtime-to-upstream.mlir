@@ -20,7 +20,7 @@ func.func @checks_become_assertions(%x: tensor<?x?xf32> {dyn.name = "x"}, %w: te
 //  CHECK-SAME:     tensor<2xi8>) -> tensor<2xi8>
 //       CHECK:   arith.constant dense<[-56, 1]> : tensor<2xi8>
 //   CHECK-NOT:   unrealized
-//       CHECK:   {{arith.maxui|max_unsigned}}
+//       CHECK:   arith.maxui
 func.func @integers_become_signless(%x: tensor<2xui8>) -> tensor<2xui8> {
   %0 = dyn.constant dense<[200, 1]> : tensor<2xui8>
   %1 = dyn.max %x, %0 : tensor<2xui8>, tensor<2xui8> -> tensor<2xui8>
@@ -30,7 +30,7 @@ func.func @integers_become_signless(%x: tensor<2xui8>) -> tensor<2xui8> {
 // -----
 
 // CHECK-LABEL: func.func @an_array_is_four_values(
-//  CHECK-SAME:     %{{.+}}: tensor<?xf32>, %{{.+}}: tensor<?x3xindex>, %{{.+}}: index, %[[COUNT:.+]]: index)
+//  CHECK-SAME:     %{{.+}}: tensor<?xf32>, %{{.+}}: tensor<?x3xi64>, %{{.+}}: index, %[[COUNT:.+]]: index)
 //  CHECK-NEXT:   return %[[COUNT]]
 module @nested {
   module @inner {

@@ -39,7 +39,7 @@ def NameLinalgOpsPass : Pass<"dyn-name-linalg-ops"> {
   let description = [{
     Unlike `linalg-specialize-generic-ops`, it keeps a named op only if that has
     the indexing maps and the body of the generic one. Any other product
-    becomes `linalg.contract`.
+    becomes `linalg.contract`. Elementwise arithmetic stays generic.
 
     Example: `test/Conversion/name-linalg-ops.mlir`.
   }];

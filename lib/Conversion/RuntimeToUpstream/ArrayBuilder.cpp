@@ -17,10 +17,10 @@ using Values = LoopBuilder::Values;
 SmallVector<Type> ArrayBuilder::getTypes(ArrayType type) {
   TensorType item = type.getItemType();
   Type index = IndexType::get(type.getContext());
-  return {
-      RankedTensorType::get(ShapedType::kDynamic, item.getElementType()),
-      RankedTensorType::get({ShapedType::kDynamic, 1 + item.getRank()}, index),
-      index, index};
+  return {RankedTensorType::get(ShapedType::kDynamic, item.getElementType()),
+          RankedTensorType::get({ShapedType::kDynamic, 1 + item.getRank()},
+                                IntegerType::get(type.getContext(), 64)),
+          index, index};
 }
 
 ArrayBuilder::ArrayBuilder(LoopBuilder &builder, ArrayType type)
@@ -45,12 +45,12 @@ Value ArrayBuilder::resolve(Value position, Value end) {
 Values ArrayBuilder::getItemSizes(Value row) {
   return llvm::map_to_vector(
       llvm::seq<int64_t>(1, getColumnCount()), [&](int64_t column) {
-        return builder.read(table, {row, builder.getIndex(column)});
+        return builder.readIndex(table, {row, builder.getIndex(column)});
       });
 }
 
 Value ArrayBuilder::readItem(Value row, ValueRange sizes) {
-  Value offset = builder.read(table, {row, builder.getIndex(0)});
+  Value offset = builder.readIndex(table, {row, builder.getIndex(0)});
   return builder.generate(
       sizes, getElementTypeOrSelf(elements), [&](ValueRange indices) {
         return builder.read(
@@ -92,7 +92,7 @@ void ArrayBuilder::overwrite(Value row, Value item) {
   Value length = builder.multiply(sizes);
   Value isLarger = builder.isLess(builder.multiply(getItemSizes(row)), length);
   Value offset = builder.choose(
-      isLarger, used, builder.read(table, {row, builder.getIndex(0)}));
+      isLarger, used, builder.readIndex(table, {row, builder.getIndex(0)}));
   used = builder.choose(isLarger, builder.add(used, length), used);
   elements = grow(elements, used);
   store(row, offset, item, sizes);

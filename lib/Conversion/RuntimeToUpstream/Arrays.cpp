@@ -81,8 +81,7 @@ public:
     Value count = builder.getSize(get(1), 0);
     requireItems(count);
     return join(count, 0, /*isNewAxis=*/true, [&](Value number) {
-      return array.resolve(builder.toIndex(builder.read(get(1), number)),
-                           array.getCount());
+      return array.resolve(builder.readIndex(get(1), number), array.getCount());
     });
   }
 
@@ -212,7 +211,7 @@ Values ArrayCall::split() {
   Value zero = builder.getIndex(0);
   Value common;
   if (cast<ShapedType>(lengths.getType()).getRank() == 0) {
-    common = builder.toIndex(builder.read(lengths, {}));
+    common = builder.readIndex(lengths, {});
     builder.require(builder.isLess(zero, common),
                     "the length of the pieces must be positive");
     common = builder.make<arith::MaxSIOp>(common, builder.getIndex(1));
@@ -226,7 +225,7 @@ Values ArrayCall::split() {
     Value start = carried.back();
     Value rest = builder.subtract(size, start);
     sizes[axis] = common ? builder.make<arith::MinSIOp>(common, rest)
-                         : builder.toIndex(builder.read(lengths, row));
+                         : builder.readIndex(lengths, row);
     builder.require(
         builder.compare(LoopBuilder::Relation::ule, sizes[axis], rest),
         "the length of a piece is negative, or more than the axis has left");
@@ -251,7 +250,7 @@ Values ArrayCall::scatter() {
                   "needs one position for each row of the values");
   Value end = builder.add(held, count);
   auto getRow = [&](Value number) {
-    return array.resolve(builder.toIndex(builder.read(get(1), number)), end);
+    return array.resolve(builder.readIndex(get(1), number), end);
   };
   // Carries which new rows are written, how many, and the array's length.
   auto survey = [&](Value number, ValueRange carried) {

@@ -82,7 +82,8 @@ Value LoopBuilder::read(Value tensor, ValueRange indices) {
 }
 
 Value LoopBuilder::write(Value element, Value tensor, ValueRange indices) {
-  return tensor::InsertOp::create(*this, element, tensor, indices);
+  return tensor::InsertOp::create(
+      *this, toElement(element, getElementTypeOrSelf(tensor)), tensor, indices);
 }
 
 Value LoopBuilder::buildEmpty(ValueRange sizes, Type elementType) {
@@ -93,13 +94,13 @@ Value LoopBuilder::generate(ValueRange sizes, Type elementType,
                             function_ref<Value(ValueRange)> formula) {
   Value empty = buildEmpty(sizes, elementType);
   auto body = [&](OpBuilder &nested, Location loc, ValueRange) {
-    linalg::YieldOp::create(nested, loc, buildAt(nested, [&] {
-                              Values indices;
-                              for (size_t axis : llvm::seq(sizes.size()))
-                                indices.push_back(
-                                    linalg::IndexOp::create(*this, axis));
-                              return Values{formula(indices)};
-                            }));
+    linalg::YieldOp::create(
+        nested, loc, buildAt(nested, [&] {
+          Values indices;
+          for (size_t axis : llvm::seq(sizes.size()))
+            indices.push_back(linalg::IndexOp::create(*this, axis));
+          return Values{toElement(formula(indices), elementType)};
+        }));
   };
   return linalg::GenericOp::create(
              *this, empty.getType(), ValueRange(), empty,

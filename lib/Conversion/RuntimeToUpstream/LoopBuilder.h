@@ -63,11 +63,15 @@ public:
   /// \}
 
   /// \name Tensors
-  /// A tensor's type has the sizes that are constants.
+  /// A tensor's type has the sizes that are constants. An `index` is stored as
+  /// an integer, since not every tool takes tensors of indices.
   /// \{
   Value getSize(Value tensor, int64_t axis);
   Values getSizes(Value tensor);
   Value read(Value tensor, ValueRange indices);
+  Value readIndex(Value tensor, ValueRange indices) {
+    return toIndex(read(tensor, indices));
+  }
   Value write(Value element, Value tensor, ValueRange indices);
   Value buildEmpty(ValueRange sizes, Type elementType);
   /// Builds a tensor from a formula for the element at some indices.
@@ -106,6 +110,9 @@ public:
   }
 
 private:
+  Value toElement(Value scalar, Type type) {
+    return scalar.getType() == type ? scalar : toInteger(scalar, type);
+  }
   /// Runs `build` with this builder at the place of `nested`.
   Values buildAt(OpBuilder &nested, function_ref<Values()> build);
 };

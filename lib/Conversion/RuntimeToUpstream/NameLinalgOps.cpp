@@ -98,7 +98,9 @@ public:
       offer<linalg::ContractOp>(generic.getIndexingMaps());
     } else if (linalg::isaConvolutionOpInterface(generic)) {
       offerConvolutions();
-    } else if (generic.getNumReductionLoops() == 0) {
+    } else if (generic.getNumReductionLoops() == 0 &&
+               generic.getBody()->without_terminator().empty()) {
+      // Later versions of MLIR lack the named ops for arithmetic.
       offerUpstreamChoice();
     }
     return chosen;

@@ -104,6 +104,29 @@ static Values expandView(LoopBuilder &builder, dynrt::ViewOp view) {
   return {builder.reshape(source, view.getSizes())};
 }
 
+/// Checks of sizes use this op on `i64`, which not every tool can lower. The
+/// product is summed from those of the operands' halves.
+static Values expandWideProduct(LoopBuilder &builder, Value lhs, Value rhs) {
+  Value width = arith::ConstantIntOp::create(builder, 32, 64);
+  Value mask = arith::ConstantIntOp::create(builder, UINT32_MAX, 64);
+  auto getHigh = [&](Value word) {
+    return builder.make<arith::ShRSIOp>(word, width);
+  };
+  Value lhsLow = builder.both(lhs, mask);
+  Value lhsHigh = getHigh(lhs);
+  Value rhsLow = builder.both(rhs, mask);
+  Value rhsHigh = getHigh(rhs);
+  Value carry =
+      builder.make<arith::ShRUIOp>(builder.multiply(lhsLow, rhsLow), width);
+  Value first = builder.add(builder.multiply(lhsHigh, rhsLow), carry);
+  Value second = builder.multiply(lhsLow, rhsHigh);
+  second = builder.add(second, builder.both(first, mask));
+  Value high = builder.multiply(lhsHigh, rhsHigh);
+  for (Value middle : {first, second})
+    high = builder.add(high, getHigh(middle));
+  return {builder.multiply(lhs, rhs), high};
+}
+
 static LogicalResult expandOps(ModuleOp module) {
   SmallVector<RuntimeCall> calls;
   module.walk([&](dynrt::CallOp call) {
@@ -121,6 +144,11 @@ static LogicalResult expandOps(ModuleOp module) {
     if (auto view = dyn_cast<dynrt::ViewOp>(op))
       replace(op,
               [&](LoopBuilder &builder) { return expandView(builder, view); });
+    else if (isa<arith::MulSIExtendedOp>(op) &&
+             op->getResult(0).getType().isInteger(64))
+      replace(op, [&](LoopBuilder &builder) {
+        return expandWideProduct(builder, op->getOperand(0), op->getOperand(1));
+      });
     else if (auto constant = dyn_cast<ConstantOp>(op))
       replace(op, [&](LoopBuilder &builder) {
         return Values{arith::ConstantOp::create(builder, constant.getValue())};

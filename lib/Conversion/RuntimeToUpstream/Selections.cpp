@@ -28,7 +28,7 @@ static Value isGreater(LoopBuilder &builder, Value lhs, Value rhs,
 }
 
 static Value buildIota(LoopBuilder &builder, Value count) {
-  return builder.generate(count, builder.getIndexType(),
+  return builder.generate(count, builder.getI64Type(),
                           [](ValueRange indices) { return indices.front(); });
 }
 
@@ -37,8 +37,8 @@ namespace {
 struct IndexList {
   /// Returns the element that `sortBest` has put in a place, counted from 0.
   Value getBest(LoopBuilder &builder, Value place) const {
-    return builder.read(indices,
-                        builder.subtract(builder.add(count, -1), place));
+    return builder.readIndex(indices,
+                             builder.subtract(builder.add(count, -1), place));
   }
 
   Value indices;
@@ -53,8 +53,7 @@ using Order = function_ref<Value(Value, Value)>;
 static IndexList filter(LoopBuilder &builder, Value end,
                         function_ref<Value(Value)> passes) {
   Values list = builder.forEach(
-      end,
-      {builder.buildEmpty(end, builder.getIndexType()), builder.getIndex(0)},
+      end, {builder.buildEmpty(end, builder.getI64Type()), builder.getIndex(0)},
       [&](Value index, ValueRange carried) -> Values {
         return {builder.write(index, carried[0], carried[1]),
                 builder.countIf(passes(index), carried[1])};
@@ -77,8 +76,8 @@ static Value siftDown(LoopBuilder &builder, Value heap, Value root, Value end,
   auto step = [&](ValueRange carried) -> Values {
     Value parent = carried[1];
     auto chooseBetter = [&](Value lhs, Value rhs) {
-      return builder.choose(isBefore(builder.read(carried[2], lhs),
-                                     builder.read(carried[2], rhs)),
+      return builder.choose(isBefore(builder.readIndex(carried[2], lhs),
+                                     builder.readIndex(carried[2], rhs)),
                             lhs, rhs);
     };
     Value left = getChild(parent);
@@ -160,7 +159,7 @@ Values dyn::expandTopK(LoopBuilder &builder, const RuntimeCall &call) {
   Value values = builder.generate(
       sizes, getElementTypeOrSelf(input), [&](ValueRange position) {
         Values source = position;
-        source[axis] = builder.toIndex(builder.read(indices, position));
+        source[axis] = builder.readIndex(indices, position);
         return builder.read(input, source);
       });
   return {values, indices};
@@ -174,7 +173,7 @@ Values dyn::expandNonZero(LoopBuilder &builder, const RuntimeCall &call) {
   });
   Value rank = builder.getIndex(static_cast<int64_t>(sizes.size()));
   auto getCoordinate = [&](ValueRange indices) {
-    Value rest = builder.read(found.indices, indices[1]);
+    Value rest = builder.readIndex(found.indices, indices[1]);
     Value coordinate = rest;
     for (int64_t axis : llvm::reverse(llvm::seq<int64_t>(sizes.size()))) {
       // A division may be hoisted to where the tensor is empty.
@@ -228,7 +227,7 @@ Values dyn::expandUnique(LoopBuilder &builder, const RuntimeCall &call) {
   Value leaders =
       builder
           .forEach(count,
-                   {builder.buildEmpty(count, builder.getIndexType()), zero},
+                   {builder.buildEmpty(count, builder.getI64Type()), zero},
                    findLeader)
           .front();
 
@@ -240,14 +239,14 @@ Values dyn::expandUnique(LoopBuilder &builder, const RuntimeCall &call) {
   // In either order, a leader comes before the rows that it leads.
   auto number = [&](Value place, ValueRange carried) -> Values {
     Value row = call.getConstant(1) ? sorted.getBest(builder, place) : place;
-    Value leader = builder.read(leaders, row);
+    Value leader = builder.readIndex(leaders, row);
     Value leads = builder.isEqual(leader, row);
-    Value group = builder.choose(
-        leads, carried[3], builder.toIndex(builder.read(carried[1], leader)));
+    Value group = builder.choose(leads, carried[3],
+                                 builder.readIndex(carried[1], leader));
     Value members = builder.add(builder.read(carried[2], group),
                                 builder.toInteger(builder.getIndex(1), wide));
-    return {builder.write(builder.toInteger(leader, wide), carried[0], group),
-            builder.write(builder.toInteger(group, wide), carried[1], row),
+    return {builder.write(leader, carried[0], group),
+            builder.write(group, carried[1], row),
             builder.write(members, carried[2], group),
             builder.countIf(leads, carried[3])};
   };
@@ -342,8 +341,8 @@ Values dyn::expandNMS(LoopBuilder &builder, const RuntimeCall &call) {
     auto isSuppressed = [&](Value index, ValueRange selected) {
       Box box(builder, call[0], batch, index, call.getConstant(8));
       auto test = [&](Value row, ValueRange carried) -> Values {
-        Value rival = builder.toIndex(
-            builder.read(selected[0], {row, builder.getIndex(2)}));
+        Value rival =
+            builder.readIndex(selected[0], {row, builder.getIndex(2)});
         Box other(builder, call[0], batch, rival, call.getConstant(8));
         Value hits =
             compare(FloatRelation::OGT, box.getIoU(builder, other), threshold);
@@ -368,7 +367,7 @@ Values dyn::expandNMS(LoopBuilder &builder, const RuntimeCall &call) {
         for (auto [column, field] :
              llvm::enumerate(Values{batch, line[1], index}))
           rows = builder.write(
-              builder.toInteger(field, wide), rows,
+              field, rows,
               {selected[1], builder.getIndex(static_cast<int64_t>(column))});
         return Values{rows, builder.countIf(isKept, selected[1])};
       });

@@ -79,10 +79,10 @@ Values dyn::expandScatter(LoopBuilder &builder, const RuntimeCall &call) {
   int64_t rowAxes = cast<RankedTensorType>(offsets.getType()).getRank();
   Values sizes = builder.getSizes(updates);
   auto move = [&](ValueRange indices, ValueRange carried) -> Values {
-    Value target = builder.add(
-        builder.toIndex(builder.read(offsets, indices.take_front(rowAxes))),
-        builder.linearize(indices.drop_front(rowAxes),
-                          ValueRange(sizes).drop_front(rowAxes)));
+    Value target =
+        builder.add(builder.readIndex(offsets, indices.take_front(rowAxes)),
+                    builder.linearize(indices.drop_front(rowAxes),
+                                      ValueRange(sizes).drop_front(rowAxes)));
     Value element = builder.read(updates, indices);
     if (combines)
       element =
