@@ -19,10 +19,13 @@ dyn_library(DynConversion USES_DYN_OPS
   RuntimeToLLVM/RuntimeToLLVM.cpp
   RuntimeToLLVM/TensorsToLLVM.cpp
   RuntimeToUpstream/ArrayBuilder.cpp
+  RuntimeToUpstream/ArrayCalls.cpp
   RuntimeToUpstream/Arrays.cpp
+  RuntimeToUpstream/IndexList.cpp
   RuntimeToUpstream/KernelCalls.cpp
   RuntimeToUpstream/LoopBuilder.cpp
   RuntimeToUpstream/NameLinalgOps.cpp
+  RuntimeToUpstream/NMS.cpp
   RuntimeToUpstream/RuntimeToUpstream.cpp
   RuntimeToUpstream/Selections.cpp
   RuntimeToUpstream/Signedness.cpp

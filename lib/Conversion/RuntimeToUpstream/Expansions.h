@@ -32,12 +32,16 @@ struct RuntimeCall {
 /// Builds the results of a call, in types that may be cast to the call's.
 using Expansion = LoopBuilder::Values(LoopBuilder &, const RuntimeCall &);
 
-// Selections.cpp
+// Selections.cpp and NMS.cpp
 Expansion expandTopK, expandNonZero, expandUnique, expandNMS;
 // Sweeps.cpp
 Expansion expandScan, expandScatter, expandDeterminant, expandFindOffender,
     expandExtend;
 
+/// Builds the result of a call on arrays, each given as the values that stand
+/// for it. Returns nothing for any other call.
+LoopBuilder::Values expandArrayCall(LoopBuilder &builder, dynrt::CallOp op,
+                                    ArrayRef<ValueRange> operands);
 /// Replaces each array by tensors and indices, and each call on it by loops.
 LogicalResult expandArrays(ModuleOp module);
 

@@ -1,12 +1,13 @@
 //===- Selections.cpp -----------------------------------------------------===//
 //
-// Top-k, nonzero, unique and NMS as loops over tensors.
+// Top-k, nonzero and unique as loops over tensors.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "Expansions.h"
+#include "IndexList.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -30,93 +31,6 @@ static Value isGreater(LoopBuilder &builder, Value lhs, Value rhs,
 static Value buildIota(LoopBuilder &builder, Value count) {
   return builder.generate(count, builder.getI64Type(),
                           [](ValueRange indices) { return indices.front(); });
-}
-
-namespace {
-/// The first `count` elements of a tensor of indices.
-struct IndexList {
-  /// Returns the element that `sortBest` has put in a place, counted from 0.
-  Value getBest(LoopBuilder &builder, Value place) const {
-    return builder.readIndex(indices,
-                             builder.subtract(builder.add(count, -1), place));
-  }
-
-  Value indices;
-  Value count;
-};
-
-/// Says whether the first index is strictly better than the second.
-using Order = function_ref<Value(Value, Value)>;
-} // namespace
-
-/// Lists the indices below `end` that pass.
-static IndexList filter(LoopBuilder &builder, Value end,
-                        function_ref<Value(Value)> passes) {
-  Values list = builder.forEach(
-      end, {builder.buildEmpty(end, builder.getI64Type()), builder.getIndex(0)},
-      [&](Value index, ValueRange carried) -> Values {
-        return {builder.write(index, carried[0], carried[1]),
-                builder.countIf(passes(index), carried[1])};
-      });
-  return {list[0], list[1]};
-}
-
-static Value swap(LoopBuilder &builder, Value heap, Value lhs, Value rhs) {
-  Value left = builder.read(heap, lhs);
-  Value right = builder.read(heap, rhs);
-  return builder.write(left, builder.write(right, heap, lhs), rhs);
-}
-
-/// Moves the element at `root` down to its place among the first `end`.
-static Value siftDown(LoopBuilder &builder, Value heap, Value root, Value end,
-                      Order isBefore) {
-  auto getChild = [&](Value parent) {
-    return builder.add(builder.add(parent, parent), 1);
-  };
-  auto step = [&](ValueRange carried) -> Values {
-    Value parent = carried[1];
-    auto chooseBetter = [&](Value lhs, Value rhs) {
-      return builder.choose(isBefore(builder.readIndex(carried[2], lhs),
-                                     builder.readIndex(carried[2], rhs)),
-                            lhs, rhs);
-    };
-    Value left = getChild(parent);
-    Value right = builder.make<arith::MinSIOp>(builder.add(left, 1),
-                                               builder.add(end, -1));
-    Value best = chooseBetter(chooseBetter(right, left), parent);
-    return {builder.both(builder.isLess(parent, best),
-                         builder.isLess(getChild(best), end)),
-            best, swap(builder, carried[2], parent, best)};
-  };
-  return builder.repeat({builder.isLess(getChild(root), end), root, heap}, step)
-      .back();
-}
-
-/// Sorts the `k` best of a list, ties by lower index, in O(count + k log count)
-/// steps. One loop builds a heap and then takes its top `k` times.
-static IndexList sortBest(LoopBuilder &builder, IndexList list, Value k,
-                          Order isBetter) {
-  auto isBefore = [&](Value lhs, Value rhs) {
-    Value isLower = builder.isLess(lhs, rhs);
-    // The lower index goes first unless the higher is better.
-    return builder.make<arith::XOrIOp>(
-        isLower, isBetter(builder.choose(isLower, rhs, lhs),
-                          builder.choose(isLower, lhs, rhs)));
-  };
-  Value zero = builder.getIndex(0);
-  Value parents = builder.make<arith::DivUIOp>(list.count, builder.getIndex(2));
-  auto step = [&](Value number, ValueRange carried) -> Values {
-    Value isBuilding = builder.isLess(number, parents);
-    Value remaining = builder.subtract(builder.add(parents, -1), number);
-    Value end = builder.choose(isBuilding, list.count,
-                               builder.add(list.count, remaining));
-    Value heap = swap(builder, carried.front(), zero,
-                      builder.choose(isBuilding, zero, end));
-    return {siftDown(builder, heap, builder.choose(isBuilding, remaining, zero),
-                     end, isBefore)};
-  };
-  return {builder.forEach(builder.add(parents, k), list.indices, step).front(),
-          list.count};
 }
 
 Values dyn::expandTopK(LoopBuilder &builder, const RuntimeCall &call) {
@@ -254,130 +168,4 @@ Values dyn::expandUnique(LoopBuilder &builder, const RuntimeCall &call) {
       count, {buildZeros(), buildZeros(), buildZeros(), zero}, number);
   return {builder.slice(lists[0], 0, zero, lists[3]), lists[1],
           builder.slice(lists[2], 0, zero, lists[3])};
-}
-
-namespace {
-struct Box {
-  Box(LoopBuilder &builder, Value boxes, Value batch, Value index,
-      bool isCentered) {
-    auto read = [&](int64_t field) {
-      return builder.read(boxes, {batch, index, builder.getIndex(field)});
-    };
-    for (int axis : {0, 1}) {
-      Value first = read(axis);
-      Value second = read(axis + 2);
-      if (isCentered) {
-        Value half = builder.make<arith::MulFOp>(
-            second,
-            builder.make<arith::ConstantOp>(builder.getF32FloatAttr(0.5)));
-        low[axis] = builder.make<arith::SubFOp>(first, half);
-        high[axis] = builder.make<arith::AddFOp>(first, half);
-      } else {
-        low[axis] = builder.make<arith::MinimumFOp>(first, second);
-        high[axis] = builder.make<arith::MaximumFOp>(first, second);
-      }
-    }
-    area = builder.make<arith::MulFOp>(
-        builder.make<arith::SubFOp>(high[0], low[0]),
-        builder.make<arith::SubFOp>(high[1], low[1]));
-  }
-
-  Value getIoU(LoopBuilder &builder, const Box &other) const {
-    Value zero = builder.make<arith::ConstantOp>(builder.getF32FloatAttr(0));
-    auto getOverlap = [&](int axis) {
-      Value end = builder.make<arith::MinimumFOp>(high[axis], other.high[axis]);
-      Value begin = builder.make<arith::MaximumFOp>(low[axis], other.low[axis]);
-      return builder.make<arith::MaximumFOp>(
-          builder.make<arith::SubFOp>(end, begin), zero);
-    };
-    Value width = getOverlap(0);
-    Value shared = builder.make<arith::MulFOp>(width, getOverlap(1));
-    Value both = builder.make<arith::AddFOp>(area, other.area);
-    return builder.make<arith::DivFOp>(
-        shared, builder.make<arith::SubFOp>(both, shared));
-  }
-
-  std::array<Value, 2> low;
-  std::array<Value, 2> high;
-  Value area;
-};
-} // namespace
-
-Values dyn::expandNMS(LoopBuilder &builder, const RuntimeCall &call) {
-  Value scores = call[1];
-  Value threshold = call[3];
-  auto compare = [&](FloatRelation relation, Value lhs, Value rhs) {
-    return builder.make<arith::CmpFOp>(relation, lhs, rhs);
-  };
-  auto getFloat = [&](float value) {
-    return builder.make<arith::ConstantOp>(builder.getF32FloatAttr(value));
-  };
-  Value isPositive = compare(FloatRelation::OGE, threshold, getFloat(0));
-  builder.require(builder.both(isPositive, compare(FloatRelation::OLE,
-                                                   threshold, getFloat(1))),
-                  "the IoU threshold must lie between 0 and 1");
-  Values sizes = builder.getSizes(scores);
-  Value zero = builder.getIndex(0);
-  Value limit = builder.make<arith::MinSIOp>(
-      builder.make<arith::MaxSIOp>(call[2], zero), sizes[2]);
-  Type wide = builder.getI64Type();
-
-  // Carries the rows that are selected, and their number.
-  auto selectLine = [&](ValueRange line, ValueRange before) {
-    Value batch = line[0];
-    auto getScore = [&](Value index) {
-      return builder.read(scores, {batch, line[1], index});
-    };
-    IndexList passing = filter(builder, sizes[2], [&](Value index) {
-      Value score = getScore(index);
-      return call.getConstant(4) ? compare(FloatRelation::OGT, score, call[5])
-                                 : compare(FloatRelation::ORD, score, score);
-    });
-    IndexList sorted =
-        sortBest(builder, passing, passing.count, [&](Value lhs, Value rhs) {
-          Value left = getScore(lhs);
-          return compare(FloatRelation::OGT, left, getScore(rhs));
-        });
-    auto isSuppressed = [&](Value index, ValueRange selected) {
-      Box box(builder, call[0], batch, index, call.getConstant(8));
-      auto test = [&](Value row, ValueRange carried) -> Values {
-        Value rival =
-            builder.readIndex(selected[0], {row, builder.getIndex(2)});
-        Box other(builder, call[0], batch, rival, call.getConstant(8));
-        Value hits =
-            compare(FloatRelation::OGT, box.getIoU(builder, other), threshold);
-        if (call.getConstant(6)) {
-          Value label = builder.read(call[7], {batch, index});
-          hits = builder.both(
-              hits,
-              builder.isEqual(label, builder.read(call[7], {batch, rival})));
-        }
-        return {builder.either(hits, carried.front())};
-      };
-      return builder
-          .forEach(before[1], selected[1], builder.getBool(false), test)
-          .front();
-    };
-    Value end = builder.add(before[1], limit);
-    auto visit = [&](Value place, ValueRange selected) {
-      return builder.updateIf(builder.isLess(selected[1], end), selected, [&] {
-        Value index = sorted.getBest(builder, place);
-        Value isKept = builder.negate(isSuppressed(index, selected));
-        Value rows = selected[0];
-        for (auto [column, field] :
-             llvm::enumerate(Values{batch, line[1], index}))
-          rows = builder.write(
-              field, rows,
-              {selected[1], builder.getIndex(static_cast<int64_t>(column))});
-        return Values{rows, builder.countIf(isKept, selected[1])};
-      });
-    };
-    return builder.forEach(sorted.count, before, visit);
-  };
-  Value room = builder.buildEmpty(
-      {builder.multiply({sizes[0], sizes[1], limit}), builder.getIndex(3)},
-      wide);
-  Values selected = builder.forEachPosition(ValueRange(sizes).drop_back(),
-                                            {room, zero}, selectLine);
-  return {builder.slice(selected[0], 0, zero, selected[1])};
 }

@@ -170,7 +170,8 @@ Value ReductionRaiser::raiseProduct(OpOperand &lhs, OpOperand &rhs) {
   // The product broadcasts a matrix over the batch by itself.
   auto read = [&](Value tensor, const Loops &loops, const Loops &wanted) {
     Shape compact = shapes.getShape(raiser.getCompact(tensor));
-    if (loops == wanted && order == kept && compact.size() == 2 &&
+    if (loops == wanted && order == kept && unitAxes.empty() &&
+        compact.size() == 2 &&
         raiser.hasShape(raiser.getCompact(tensor),
                         getSizes(ArrayRef(loops).take_back(2))))
       return raiser.readCompact(tensor);

@@ -69,6 +69,16 @@ static SmallVector<OpOperand *> findCheckedScalars(linalg::LinalgOp op) {
   return checked;
 }
 
+/// Later stages hoist reads out of a reduction, although its checks are void if
+/// it is empty.
+static bool mayReduceNothing(linalg::LinalgOp op) {
+  SmallVector<unsigned> reductions;
+  op.getReductionDims(reductions);
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  return llvm::any_of(reductions,
+                      [&](unsigned loop) { return sizes[loop] < 1; });
+}
+
 bool dyn::canCheckInFront(Operation *root) {
   auto op = cast<linalg::LinalgOp>(root);
   auto isUnderstood = [&](Operation &nested) {
@@ -84,6 +94,7 @@ bool dyn::canCheckInFront(Operation *root) {
   SmallVector<OpOperand *> checked = findCheckedScalars(op);
   return checked.empty() ||
          (op.hasPureTensorSemantics() && checked.size() <= kMaxChecks &&
+          !mayReduceNothing(op) &&
           llvm::none_of(checked, [&](OpOperand *scalar) {
             return Slice(op, scalar->get()).usesAccumulator;
           }));

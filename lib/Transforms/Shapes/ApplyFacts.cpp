@@ -194,7 +194,8 @@ static bool acceptsTypes(Operation *op, TypeRange operands, TypeRange results) {
     if (operand.get().getType() != type)
       operand.set(standIns.addArgument(type, op->getLoc()));
   setTypes(op->getResults(), results);
-  bool verifies = succeeded(op->getName().verifyInvariants(op));
+  bool verifies = succeeded(op->getName().verifyInvariants(op)) &&
+                  succeeded(op->getName().verifyRegionInvariants(op));
   op->setOperands(original);
   setTypes(op->getResults(), originalResults);
   return verifies;

@@ -311,6 +311,9 @@ struct BindParamsPass final : dyn::impl::BindParamsPassBase<BindParamsPass> {
 
   func::FuncOp findFunction() {
     ModuleOp module = getOperation();
+    while (module.getOps<func::FuncOp>().empty() &&
+           llvm::hasSingleElement(module.getOps<ModuleOp>()))
+      module = *module.getOps<ModuleOp>().begin();
     StringRef name = functionName.empty() ? "main" : StringRef(functionName);
     if (auto named = module.lookupSymbol<func::FuncOp>(name))
       return named;
