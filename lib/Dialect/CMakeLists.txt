@@ -30,6 +30,7 @@ dyn_library(DynDialect USES_DYN_OPS
   Dyn/Sizes/Size.cpp
   Dyn/Sizes/SizeAlgebra.cpp
   Dyn/Sizes/SizeEmitter.cpp
+  Dyn/Sizes/ValueBounds.cpp
   LINKS DynWeights)
 
 dyn_library(DynKernelDialect Kernel/KernelDialect.cpp Kernel/KernelOps.cpp Kernel/MicroKernels.cpp)

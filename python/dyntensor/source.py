@@ -45,7 +45,10 @@ class Source:
     def __init__(self, model: ModelSource) -> None:
         self._data: bytes | None = None
         self.path = Path("<model>")
-        if isinstance(model, str | os.PathLike):
+        is_text = isinstance(model, str) and _is_mlir_text(model)
+        if isinstance(model, str) and is_text:
+            self._data = model.encode(errors="surrogatepass")
+        elif isinstance(model, str | os.PathLike):
             self.path = Path(model)
         elif isinstance(model, bytes | bytearray | memoryview):
             self._data = bytes(model)
@@ -56,7 +59,7 @@ class Source:
                 f"model must be a path or an onnx.ModelProto, not {type(model).__name__}"
             )
         self.name = os.fsencode(self.path)
-        self.is_mlir = self.path.suffix.lower() in (".mlir", ".mlirbc")
+        self.is_mlir = is_text or self.path.suffix.lower() in (".mlir", ".mlirbc")
         self._stamp = stamp_file(self.path) if self._data is None else None
 
     def is_too_large(self) -> bool:
@@ -113,6 +116,11 @@ def read_source(model: ModelSource | Source) -> Source:
             f"{error}; a program of PyTorch needs `pip install 'dyntensor[torch]'`"
         ) from None
     return ProgramSource.load(model)
+
+
+def _is_mlir_text(model: str) -> bool:
+    """A program has a function with a body, and is not the name of a file."""
+    return "func.func" in model and "{" in model and not os.path.lexists(model)
 
 
 def _serialize(model: ModelProto) -> bytes:
