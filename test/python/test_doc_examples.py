@@ -33,7 +33,7 @@ def run_commands(block):
         assert (done.returncode != 0) == ("error:" in want)
 
 
-@pytest.mark.parametrize("page", ["other-tools.md", "purity.md", "stages.md", "tutorial.md"])
+@pytest.mark.parametrize("page", ["external-code.md", "other-tools.md", "purity.md", "stages.md", "tutorial.md"])
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("build").symlink_to(ROOT / "build")
