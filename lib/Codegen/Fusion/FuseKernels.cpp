@@ -40,11 +40,20 @@ static constexpr int64_t kMaxUnsharedCost = 16;
 /// Limits on a fused kernel, which bound compile time and register pressure.
 static constexpr size_t kMaxOps = 768;
 static constexpr size_t kMaxLoops = 4;
+static constexpr size_t kMaxTensors = 32;
 
 static size_t countOps(FormulaOp kernel) {
   size_t count = 0;
   kernel.getBody()->walk([&](Operation *) { ++count; });
   return count;
+}
+
+static size_t countTensors(ArrayRef<FormulaOp> kernels) {
+  DenseSet<Value> tensors;
+  for (FormulaOp kernel : kernels)
+    for (tensor::ExtractOp read : getReads(kernel))
+      tensors.insert(read.getTensor());
+  return tensors.size();
 }
 
 /// Returns true for a kernel that only renumbers elements, or is one value.
@@ -166,7 +175,8 @@ private:
       return false;
     auto consumer = reads.front()->getParentOfType<FormulaOp>();
     if (isInDeeperLoop(producer, consumer) ||
-        countOps(consumer) + reads.size() * countOps(producer) > kMaxOps)
+        countOps(consumer) + reads.size() * countOps(producer) > kMaxOps ||
+ countTensors({producer, consumer}) > kMaxTensors)
       return false;
 
     int64_t evaluations = 0;

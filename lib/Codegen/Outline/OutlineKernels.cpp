@@ -174,14 +174,14 @@ private:
   }
 
   LogicalResult captureScalars(func::FuncOp function) {
-    SetVector<Value> outer;
+        llvm::MapVector<Value, SmallVector<OpOperand *>> outer;
     function.walk([&](Operation *op) {
-      for (Value operand : op->getOperands())
-        if (!function.getBody().isAncestor(operand.getParentRegion()))
-          outer.insert(operand);
+      for (OpOperand &use : op->getOpOperands())
+        if (!function.getBody().isAncestor(use.get().getParentRegion()))
+          outer[use.get()].push_back(&use);
     });
     auto builder = OpBuilder::atBlockBegin(entry);
-    for (Value value : outer) {
+    for (auto &[value, uses] : outer) {
       Type type = value.getType();
       if (!type.isIndex() &&
           (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() > 64))
@@ -192,7 +192,8 @@ private:
       Value inner = isWorthInlining(value)
                         ? builder.clone(*value.getDefiningOp())->getResult(0)
                         : capture(value, type);
-      replaceAllUsesInRegionWith(value, inner, function.getBody());
+            for (OpOperand *use : uses)
+        use->set(inner);
     }
     return success();
   }
