@@ -79,7 +79,8 @@ public:
         } else {
           transform<T>(row++, {own, room});
         }
-        if ((unpolled += fft.getWork()) < kWorkWorthAPoll)
+        unpolled += fft.getWork();
+        if (unpolled < kWorkWorthAPoll)
           continue;
         if (context.isStopping())
           return;
