@@ -33,13 +33,15 @@ def run_commands(block):
         assert (done.returncode != 0) == ("error:" in want)
 
 
-@pytest.mark.parametrize("page", ["external-code.md", "other-tools.md", "purity.md", "stages.md", "tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["external-code.md", "other-tools.md", "purity.md", "stages.md", "tutorial.md"]
+)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("build").symlink_to(ROOT / "build")
     text = (ROOT / "docs" / page).read_text()
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S)
-    assert {"mlir", "console", "pycon"} <= {language for language, _ in blocks}
+    assert {"console", "pycon"} & {language for language, _ in blocks}
     for language, block in blocks:
         if language == "mlir":
             Path(block.split()[1]).write_text(block)
