@@ -6,6 +6,7 @@ dyn_library(DynCodegen
   Analysis/Work.cpp
   Fusion/FormKernels.cpp
   Fusion/FuseKernels.cpp
+    Fusion/NarrowConversions.cpp
   Fusion/Reads.cpp
   Fusion/RelaxEpilogues.cpp
   Layout/AssignLayouts.cpp

@@ -106,6 +106,7 @@ static void addKernelFormation(OpPassManager &functions) {
   functions.addPass(createVerifyStagePass({"kernels"}));
   addCleanUp(functions);
   functions.addPass(createFuseKernelsPass());
+  functions.addPass(createNarrowConversionsPass());
   addCleanUp(functions);
   functions.addPass(createRelaxEpiloguesPass());
   functions.addPass(createAssignLayoutsPass());

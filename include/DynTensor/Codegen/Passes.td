@@ -63,6 +63,16 @@ def FuseKernelsPass : Pass<"dyn-fuse-kernels", "::mlir::func::FuncOp"> {
   }];
 }
 
+def NarrowConversionsPass : Pass<"dyn-narrow-conversions", "::mlir::func::FuncOp"> {
+  let summary = "Converts clamped floats to integers in lanes of 32 bits";
+  let description = [{
+    A cast saturates at 64 bits. Once fusion has put a clamp in front of it, as
+    in every quantisation, that is needless. No result changes.
+
+    Example: `test/Codegen/Fusion/narrow-conversions.mlir`.
+  }];
+}
+
 def RelaxEpiloguesPass : Pass<"dyn-relax-epilogues", "::mlir::func::FuncOp"> {
   let summary = "Makes the arithmetic that follows a contraction cheaper";
   let description = [{

@@ -129,6 +129,21 @@ static bool keepsLoopsTileable(FormulaOp producer, tensor::ExtractOp read,
   return true;
 }
 
+/// Returns true for a conversion of another kernel's numbers to fewer bits.
+static bool narrowsKernel(FormulaOp kernel) {
+  auto getBits = [](Type type) {
+    return type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : 64;
+  };
+  unsigned bits = getBits(kernel.getType().getElementType());
+  return bits > 1 && bits < 32 &&
+         llvm::any_of(
+             getReads(kernel),
+             [&](tensor::ExtractOp read) {
+               return read.getTensor().getDefiningOp<FormulaOp>() &&
+                      getBits(read.getType()) > bits;
+             });
+}
+
 /// Returns true if the consumer runs more often than the producer.
 static bool isInDeeperLoop(FormulaOp producer, FormulaOp consumer) {
   return consumer->getParentOfType<LoopLikeOpInterface>() !=
@@ -176,13 +191,16 @@ private:
     auto consumer = reads.front()->getParentOfType<FormulaOp>();
     if (isInDeeperLoop(producer, consumer) ||
         countOps(consumer) + reads.size() * countOps(producer) > kMaxOps ||
- countTensors({producer, consumer}) > kMaxTensors)
+        countTensors({producer, consumer}) > kMaxTensors)
       return false;
 
     int64_t evaluations = 0;
     Spending spent = spending.lookup(consumer);
     for (tensor::ExtractOp read : reads) {
       if (!consumer->isAncestor(read))
+        return false;
+      // A product cannot follow into a branch, and would store its wide sums.
+      if (read->getParentOp() != consumer && narrowsKernel(producer))
         return false;
       evaluations += countVisits(read, consumer);
       if (mayBeBroadcast(read, consumer))

@@ -147,7 +147,8 @@ matchWindowedStage(FormulaOp producer, FormulaOp consumer,
       continue;
     readingAxes.push_back(reading);
     for (int64_t axis : llvm::seq(producer.getType().getRank())) {
-      if ((stage.window = Window::match(producer, axis, consumer, reading))) {
+      stage.window = Window::match(producer, axis, consumer, reading);
+      if (stage.window) {
         stage.rowAxes.push_back(axis);
         break;
       }

@@ -28,7 +28,7 @@ static llvm::StringSet<> listKnownFeatures() {
   llvm::InitializeAllTargetInfos();
   llvm::InitializeAllTargetMCs();
   llvm::StringSet<> names;
-  for (llvm::Triple triple :
+  for (const llvm::Triple &triple :
        {llvm::Triple("x86_64"), llvm::Triple("aarch64")}) {
     std::string error;
     const llvm::Target *target =
