@@ -164,9 +164,9 @@ bool Arena::grow(size_t bytes) {
 Block Arena::allocate(size_t bytes) noexcept {
   bytes = alignUp(bytes, kBlockAlignment);
   auto fit = freeBySize.lower_bound({bytes, 0});
-  if (fit == freeBySize.end() &&
-      (!grow(bytes) ||
-       (fit = freeBySize.lower_bound({bytes, 0})) == freeBySize.end()))
+    if (fit == freeBySize.end() && grow(bytes))
+    fit = freeBySize.lower_bound({bytes, 0});
+  if (fit == freeBySize.end())
     return {};
   Range range{fit->second, fit->second + fit->first};
   removeFree(range);

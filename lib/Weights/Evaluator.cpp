@@ -36,14 +36,13 @@ static unsigned getBits(Value value) { return getBits(value.getType()); }
 /// Calls `function` with a signed integer of `bits`, which must be whole bytes.
 template <typename Function>
 static void withInteger(unsigned bits, Function function) {
-  if (bits == 8)
-    function(int8_t());
-  else if (bits == 16)
-    function(int16_t());
-  else if (bits == 32)
-    function(int32_t());
-  else
-    function(int64_t());
+    if (bits == 8)
+    return function(int8_t());
+  if (bits == 16)
+    return function(int16_t());
+  if (bits == 32)
+    return function(int32_t());
+  function(int64_t());
 }
 
 template <typename Real>

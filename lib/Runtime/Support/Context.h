@@ -93,7 +93,8 @@ public:
   void poll(const char *site);
   /// Counts `work`, in scalar operations, and polls when enough has added up.
   void spend(const char *site, int64_t work) {
-    if ((unpolledWork += work) >= kWorkPerPoll)
+        unpolledWork += work;
+    if (unpolledWork >= kWorkPerPoll)
       poll(site);
   }
 
