@@ -157,6 +157,20 @@ def test_views_and_strides():
         compiled(y[0], y)
 
 
+def test_what_depends_on_the_strides_of_an_argument():
+    def function(x):
+        x.contiguous().data.add_(1)
+        return x.as_strided((2, 2), (1, 2)) * 1
+
+    def transposed():
+        return torch.arange(6.0).reshape(3, 2).t()
+
+    compiled = dyntensor.from_torch(function, transposed())
+    for make in transposed, lambda: transposed().contiguous():
+        ours, theirs = make(), make()
+        torch.testing.assert_close((compiled(ours), ours), (function(theirs), theirs))
+
+
 def test_random_numbers_are_those_of_eager_mode():
     def function(x):
         noise = torch.randn(x.shape[0], 2) + torch.rand_like(x)[:, None]

@@ -5,8 +5,10 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import torch
+from torch._subclasses import FakeTensor
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from dyntensor.errors import CompileError
@@ -46,7 +48,7 @@ class _Outputs:
         known = self._known.get(id(value))
         if not isinstance(value, (torch.Tensor, *trees.NUMBERS)):
             return known or Fixed.of(value, name)
-        if not is_returned and type(value) in (bool, int, float):
+        if type(value) in (bool, int, float):
             return Fixed(value)
         # The model has all that is returned, since a saved library has nothing else.
         if known is None or (is_returned and isinstance(known, Argument)):
@@ -95,7 +97,10 @@ class _Trace:
         call = trees.build(self.signature.template, leaves, containers)
         contents = [trees.read(container) for container in containers]
 
-        returned = self._run(call)
+        # Tracing would miss what is done through `.data`.
+        data = property(torch.Tensor.detach, _set_data)
+        with mock.patch.object(FakeTensor, "data", data, create=True):
+            returned = self._run(call)
 
         names, paths = self._example.names, self.signature.paths
         tree, outputs = trees.Tree(known=containers), _Outputs(leaves)
@@ -132,6 +137,12 @@ class _Trace:
             self.signature, names, {}, outputs.names, results, template, updates, writes
         )
         return outputs.tensors
+
+
+def _set_data(tensor: torch.Tensor, value: torch.Tensor) -> None:
+    if (tensor.dtype, str(tensor.shape)) != (value.dtype, str(value.shape)):
+        raise TypeError("an assignment to `.data` must keep the shape and the type")
+    tensor.copy_(value)
 
 
 def _as_dims(freedom: object) -> object:
@@ -205,6 +216,7 @@ def _describe_memory(plan: Plan, replayer: Replayer, inputs: dict[int, Any]) -> 
     }
     plan.reads_storage = replayer.reads_storage()
     # Whether `reshape` or `contiguous` copies depends on the strides.
-    if plan.writes or aliased or plan.reads_storage:
-        tensors = {at: value for at, value in inputs.items() if isinstance(value, torch.Tensor)}
+    tensors = {at: value for at, value in inputs.items() if isinstance(value, torch.Tensor)}
+    may_write = replayer.has_writes() and not all(map(torch.Tensor.is_contiguous, tensors.values()))
+    if plan.writes or may_write or aliased or plan.reads_storage:
         plan.orders = {position: get_axis_order(tensor) for position, tensor in tensors.items()}

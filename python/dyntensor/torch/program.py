@@ -83,6 +83,7 @@ class ProgramSource(Source):
         super().__init__(b"")
         self.program, self._interface = program, interface
         self._digest: bytes | None = None
+        self._refusal: CompileError | None = None
 
     @classmethod
     def load(cls, model: object) -> ProgramSource:
@@ -128,12 +129,19 @@ class ProgramSource(Source):
         # The exporter takes seconds to load.
         from dyntensor.torch.to_onnx import write_onnx  # noqa: PLC0415
 
+        # The compiler tries a second time, without the cache.
+        if self._refusal:
+            raise self._refusal
         # Translating adds to the guards.
         self.digest()
         with tempfile.TemporaryDirectory(prefix="dyntensor-") as folder:
             path = Path(folder) / "module.onnx"
-            with quietly():
-                write_onnx(self.program, self._interface, path)
+            try:
+                with quietly():
+                    write_onnx(self.program, self._interface, path)
+            except CompileError as error:
+                self._refusal = error
+                raise
             self.name = bytes(path)
             try:
                 with path.open("rb") as file:

@@ -82,6 +82,9 @@ class Replayer:
     def get_order(self, position: int) -> tuple[int, ...] | None:
         return get_traced_order(self._outputs[position].meta["val"])
 
+    def has_writes(self) -> bool:
+        return any(map(_is_write, self._program.graph.nodes))
+
     def reads_storage(self) -> bool:
         packets = (getattr(n.target, "overloadpacket", None) for n in self._program.graph.nodes)
         return any(packet in (aten.as_strided, aten.as_strided_) for packet in packets)

@@ -86,6 +86,7 @@ def _translate(program: torch.export.ExportedProgram, interface: Interface) -> i
     for graph in get_graphs(core):
         assertions.prepare(graph)
         translations.narrow_floats(graph)
+        translations.expose_storage(graph)
     model: ir.Model = _core._exported_program_to_onnx_program(core, registry=registry).model
     for body in [model.graph, *model.functions.values()]:
         _name_nodes(body)

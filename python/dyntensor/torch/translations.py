@@ -12,9 +12,12 @@ import onnx_ir as ir
 import torch
 from onnxscript import opset18, opset23
 from onnxscript.function_libs.torch_lib.ops import core
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.onnx._internal.exporter._torchlib.ops.hop import call_op
 
 from dyntensor.torch import draws  # noqa: F401 - it defines `random_input`.
+from dyntensor.torch.diagnostics import find_line, refuse
+from dyntensor.torch.replay import get_traced_order
 
 #: A value of the graph, or a Python number.
 Value: TypeAlias = Any
@@ -118,6 +121,22 @@ def _divide(left: Value, right: Value, rounding_mode: str | None = None) -> Valu
         return core.aten_div_mode(left, right, rounding_mode)
     divide = _divide_down if rounding_mode == "floor" else op.Div
     return divide(_cast(left, tensor.dtype), _cast(right, tensor.dtype))
+
+
+def expose_storage(graph: torch.fx.Graph) -> None:
+    """The exporter takes the operand of `as_strided` for its storage, so this makes it that."""
+    for node in graph.find_nodes(op="call_function", target=aten.as_strided.default):
+        operand = node.args[0]
+        value = operand.meta["val"]
+        order = list(get_traced_order(value) or range(value.dim()))
+        stored = value.permute(order)
+        if not statically_known_true(value.storage_offset() == 0) or not stored.is_contiguous():
+            problem = "aten.as_strided is not supported on a part of a tensor"
+            raise refuse(problem, find_line(node), "Clone that part first.")
+        with graph.inserting_before(node):
+            permuted = graph.call_function(aten.permute.default, (operand, order))
+        permuted.meta["val"] = stored
+        node.update_arg(0, permuted)
 
 
 def _attend(

@@ -79,6 +79,8 @@ def _view_memory(tensor: torch.Tensor) -> Any:  # noqa: ANN401 - an array of byt
 
 
 def _mark(tensor: torch.Tensor) -> tuple[list[int], int] | None:
+    if get_address is torch.Tensor.data_ptr:
+        return None
     count = _markings.setdefault(tensor.untyped_storage(), [0])
     if not _is_copy_on_write(tensor):
         try:
