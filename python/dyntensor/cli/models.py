@@ -17,7 +17,7 @@ from dyntensor.source import Source, read_source
 
 
 def add_model_arguments(parser: argparse.ArgumentParser, *, is_run: bool) -> None:
-    parser.add_argument("model", type=Path, help="an .onnx or .mlir file, or a compiled library")
+    parser.add_argument("model", type=Path, help="an .onnx, .mlir or .pt2 file, or a library")
     add = parser.add_argument_group("compiling").add_argument
     add("--cpu", default="host", help="the CPU to generate code for, such as x86-64-v3")
     for flag, metavar, text in [
