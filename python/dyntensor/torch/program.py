@@ -59,7 +59,7 @@ def keeping_sizes_dynamic() -> Iterator[None]:
         # torchvision's `nms` would claim that at least two boxes are kept.
         new_size = FakeImplCtx.new_dynamic_size
         patches.enter_context(mock.patch.object(FakeImplCtx, "create_unbacked_symint", new_size))
-        # PyTorch 2.9 lacks these.
+        # PyTorch 2.10 lacks these.
         with suppress(ImportError):
             recurrent = importlib.import_module("torch.export._patches")
             patches.enter_context(recurrent.register_lstm_while_loop_decomposition())
