@@ -4,12 +4,16 @@ dyn_library(DynCodegen
   Analysis/Loops.cpp
   Analysis/Variation.cpp
   Analysis/Work.cpp
+    Fusion/CodedMatrix.cpp
+  Fusion/FoldKernels.cpp
   Fusion/FormKernels.cpp
+  Fusion/FuseDecoding.cpp
   Fusion/FuseKernels.cpp
     Fusion/NarrowConversions.cpp
   Fusion/Reads.cpp
   Fusion/RelaxEpilogues.cpp
   Layout/AssignLayouts.cpp
+    Layout/DecodeAhead.cpp
   Layout/MicroKernelUse.cpp
   Layout/PackWeights.cpp
   Layout/Packing.cpp

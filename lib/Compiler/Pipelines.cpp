@@ -108,6 +108,8 @@ static void addKernelFormation(OpPassManager &functions) {
   functions.addPass(createFuseKernelsPass());
   functions.addPass(createNarrowConversionsPass());
   addCleanUp(functions);
+  functions.addPass(createFoldKernelsPass());
+  functions.addPass(createFuseDecodingPass());
   functions.addPass(createRelaxEpiloguesPass());
   functions.addPass(createAssignLayoutsPass());
   functions.addPass(createChooseSchedulesPass());

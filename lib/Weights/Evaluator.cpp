@@ -36,7 +36,7 @@ static unsigned getBits(Value value) { return getBits(value.getType()); }
 /// Calls `function` with a signed integer of `bits`, which must be whole bytes.
 template <typename Function>
 static void withInteger(unsigned bits, Function function) {
-    if (bits == 8)
+  if (bits == 8)
     return function(int8_t());
   if (bits == 16)
     return function(int16_t());
@@ -154,6 +154,15 @@ private:
         op, [&](Word lhs, Word rhs) { return rhs ? function(lhs, rhs) : 0; });
   }
 
+  /// So is one of -1 under the least integer.
+  template <typename Function>
+  LogicalResult divideSigned(Operation *op, Function function) {
+    return map(op, [&](int64_t lhs, int64_t rhs) {
+      return rhs == 0 || (rhs == -1 && lhs == INT64_MIN) ? 0
+                                                         : function(lhs, rhs);
+    });
+  }
+
   LogicalResult select(Operation *op, Value onTrue, Value onFalse) {
     for (auto [result, condition, lhs, rhs] :
          llvm::zip_equal((*this)[op->getResult(0)], (*this)[op->getOperand(0)],
@@ -264,6 +273,19 @@ private:
           return map(op,
                      [](Word word, Word count) { return word << count % 64; });
         })
+        .Case([&](arith::ShRUIOp shift) {
+          auto mask = llvm::maskTrailingOnes<Word>(getBits(shift.getType()));
+          return map(op, [&](Word word, Word count) {
+            return (word & mask) >> count % 64;
+          });
+        })
+        .Case([&](arith::MinUIOp) {
+          return map(op, [](Word lhs, Word rhs) { return std::min(lhs, rhs); });
+        })
+        .Case(
+            [&](arith::DivSIOp) { return divideSigned(op, std::divides<>()); })
+        .Case(
+            [&](arith::RemSIOp) { return divideSigned(op, std::modulus<>()); })
         .Case([&](arith::DivUIOp) { return divide(op, std::divides<Word>()); })
         .Case([&](arith::RemUIOp) { return divide(op, std::modulus<Word>()); })
         .Case([&](arith::CmpIOp comparison) { return compare(comparison); })

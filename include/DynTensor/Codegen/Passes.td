@@ -73,6 +73,28 @@ def NarrowConversionsPass : Pass<"dyn-narrow-conversions", "::mlir::func::FuncOp
   }];
 }
 
+def FoldKernelsPass : Pass<"dyn-fold-kernels", "::mlir::func::FuncOp"> {
+  let summary = "Computes kernels that read only constants";
+  let description = [{
+    The result must be a list, or at most twice as large as what it reads.
+
+    Example: `test/Codegen/Fusion/fuse-decoding.mlir`.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def FuseDecodingPass : Pass<"dyn-fuse-decoding", "::mlir::func::FuncOp"> {
+  let summary = "Has products decode their quantised weights in registers";
+  let description = [{
+    Applies to a constant matrix whose elements are computed from codes of 2, 4
+    or 8 bits, with parameters for each block of 16 or more along the summed
+    axis. The codes are packed into words, and are never stored any wider.
+
+    Example: `test/Codegen/Fusion/fuse-decoding.mlir`.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def RelaxEpiloguesPass : Pass<"dyn-relax-epilogues", "::mlir::func::FuncOp"> {
   let summary = "Makes the arithmetic that follows a contraction cheaper";
   let description = [{

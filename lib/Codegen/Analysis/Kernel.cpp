@@ -92,6 +92,12 @@ SetVector<Operation *> dyn::getProducers(FormulaOp kernel, Value value) {
   return producers;
 }
 
+void dyn::eraseUnusedOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
 bool dyn::growsInPlace(Value tensor) {
   auto call = tensor.getDefiningOp<dynrt::CallOp>();
   return call && call.getCallee() == "extend";

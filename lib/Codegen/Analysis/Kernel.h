@@ -38,6 +38,8 @@ SmallVector<Value> inlineElements(OpBuilder &builder, FormulaOp kernel,
 /// Returns the ops of `kernel` that `value` is computed by, producers first.
 SetVector<Operation *> getProducers(FormulaOp kernel, Value value);
 
+void eraseUnusedOps(Block &block);
+
 /// Returns true for a cache that grows in a loop. It is read for few rows, and
 /// anew in each step.
 bool growsInPlace(Value tensor);

@@ -81,7 +81,5 @@ void MicroKernelUse::apply(Value words) {
       }));
   body->getTerminator()->setOperands({word, words});
   contraction.setMicroKernel(microKernel->name);
-  for (Operation &unused : llvm::make_early_inc_range(llvm::reverse(*body)))
-    if (isOpTriviallyDead(&unused))
-      unused.erase();
+  eraseUnusedOps(*body);
 }

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Variation.h"
+#include "DecodeAhead.h"
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
 #include "DynTensor/Weights/Evaluator.h"
@@ -115,37 +116,6 @@ static Value readFromPanels(tensor::ExtractOp read, FormulaOp kernel,
   return kernel::ReadPanelOp::create(builder, panels, indices);
 }
 
-/// Leaves `kernel` only the calls that have `leastRows`, and gives the others
-/// to a copy that packs nothing.
-static void versionByRows(FormulaOp kernel, int64_t leastRows,
-                          const Target &target) {
-  ImplicitLocOpBuilder builder(kernel.getLoc(), kernel);
-  IndexBuilder math(builder);
-  Value rows = math.constant(1);
-  SmallVector<OpFoldResult> sizes = kernel.getSizes();
-  for (OpFoldResult size :
-       ArrayRef(sizes).take_front(kernel.getInnermostAxis()))
-    rows = math.multiply(rows, size);
-  if (getConstantIntValue(rows))
-    return;
-  Value pays = arith::CmpIOp::create(builder, arith::CmpIPredicate::uge, rows,
-                                     math.constant(leastRows));
-  auto buildPlain = [&] {
-    auto plain = cast<FormulaOp>(builder.clone(*kernel));
-    setSchedule(plain, target);
-    return SmallVector<Value>{plain};
-  };
-  auto movePacked = [&] {
-    kernel->moveBefore(&*builder.getInsertionPoint());
-    return SmallVector<Value>{kernel};
-  };
-  auto uses = llvm::to_vector(llvm::make_pointer_range(kernel->getUses()));
-  Value result =
-      buildIf(builder, pays, kernel.getType(), movePacked, buildPlain).front();
-  for (OpOperand *use : uses)
-    use->set(result);
-}
-
 static bool isConstant(tensor::ExtractOp read) {
   return matchPattern(read.getTensor(), m_Constant());
 }
@@ -216,7 +186,8 @@ static void packOperands(FormulaOp kernel, const Target &target) {
     // A convolution has rows enough, and a batch has no better way.
     if (!isConstant(read) && packing->loopAxes.size() == 1 &&
         packing->batchAxes.empty() && !std::exchange(isVersioned, true))
-      versionByRows(kernel, packing->leastRows, target);
+      if (FormulaOp plain = versionByRows(kernel, packing->leastRows))
+        setSchedule(plain, target);
     std::optional<MicroKernelUse> use =
         findMicroKernel(read, kernel, *packing, target);
     Value panels = pack(read, kernel, *packing,
@@ -258,6 +229,7 @@ struct PackWeightsPass final : dyn::impl::PackWeightsPassBase<PackWeightsPass> {
         return signalPassFailure();
       packOperands(kernel, *target);
       remarkOnWideIntegers(kernel);
+      decodeAhead(kernel, *target);
     }
   }
 };

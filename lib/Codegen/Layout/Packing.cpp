@@ -10,6 +10,8 @@
 #include "Analysis/Variation.h"
 #include "DynTensor/Weights/Storage.h"
 #include "Schedule/VectorCost.h"
+#include "Vectorize/IndexBuilder.h"
+#include "Vectorize/VectorBuilder.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -148,4 +150,33 @@ std::optional<Packing> Packing::plan(tensor::ExtractOp read, FormulaOp kernel,
                                    type.getNumElements() <= kCachedElements))
     return std::nullopt;
   return packing;
+}
+
+FormulaOp dyn::versionByRows(FormulaOp kernel, int64_t leastRows) {
+  ImplicitLocOpBuilder builder(kernel.getLoc(), kernel);
+  IndexBuilder math(builder);
+  Value rows = math.constant(1);
+  SmallVector<OpFoldResult> sizes = kernel.getSizes();
+  for (OpFoldResult size :
+       ArrayRef(sizes).take_front(kernel.getInnermostAxis()))
+    rows = math.multiply(rows, size);
+  if (getConstantIntValue(rows))
+    return nullptr;
+  Value pays = arith::CmpIOp::create(builder, arith::CmpIPredicate::uge, rows,
+                                     math.constant(leastRows));
+  FormulaOp copy;
+  auto buildCopy = [&] {
+    copy = cast<FormulaOp>(builder.clone(*kernel));
+    return SmallVector<Value>{copy};
+  };
+  auto moveKernel = [&] {
+    kernel->moveBefore(&*builder.getInsertionPoint());
+    return SmallVector<Value>{kernel};
+  };
+  auto uses = llvm::to_vector(llvm::make_pointer_range(kernel->getUses()));
+  Value result =
+      buildIf(builder, pays, kernel.getType(), moveKernel, buildCopy).front();
+  for (OpOperand *use : uses)
+    use->set(result);
+  return copy;
 }

@@ -36,6 +36,10 @@ inline bool willBePacked(Operation *read, FormulaOp kernel,
   return extract && Packing::plan(extract, kernel, columnAxis);
 }
 
+/// Leaves `kernel` only the calls that have `leastRows`, and returns a copy
+/// that has the others. Does nothing if the number of rows is static.
+FormulaOp versionByRows(FormulaOp kernel, int64_t leastRows);
+
 } // namespace mlir::dyn
 
 #endif // DYNTENSOR_LIB_CODEGEN_LAYOUT_PACKING_H

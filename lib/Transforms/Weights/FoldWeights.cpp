@@ -31,6 +31,17 @@ static constexpr int64_t kMaxFoldedElements = int64_t(1) << 26;
 /// The most elements of a table that is built from fewer.
 static constexpr int64_t kMaxTableElements = int64_t(1) << 22;
 
+/// Returns true if `weights` are only dequantised, and then multiplied by.
+static bool isDecodedByProducts(Value weights, int depth = 5) {
+  return depth >= 0 && llvm::all_of(weights.getUses(), [&](OpOperand &use) {
+           Operation *user = use.getOwner();
+           if (isa<MatMulOp>(user))
+             return use.getOperandNumber() == 1;
+           return isa<CastOp, MulOp, SubOp, TransposeOp>(user) &&
+                  isDecodedByProducts(user->getResult(0), depth - 1);
+         });
+}
+
 /// Returns true for an op that its users do as they read or pack their weights:
 /// a cast of narrow numbers, which thus stay small, or a transposition.
 static bool isDoneOnTheFly(Operation *op) {
@@ -44,6 +55,10 @@ static bool isDoneOnTheFly(Operation *op) {
   if (!isa<CastOp>(op))
     return false;
   Type stored = getElementTypeOrSelf(op->getOperand(0));
+  if (auto matrix = cast<ShapedType>(op->getOperand(0).getType());
+      stored.isInteger(8) && matrix.getRank() == 2 &&
+      belongsInResource(matrix) && isDecodedByProducts(op->getResult(0)))
+    return true;
   bool widensIntegers = (stored.isInteger(8) || stored.isInteger(16)) &&
                         getElementTypeOrSelf(type).isSignlessInteger(32);
   return (widensIntegers || getComputeType(stored) != stored) &&

@@ -38,3 +38,31 @@ func.func @few_rows_take_turns_on_a_transposed_input(%a: tensor<2x512xf32>, %b: 
   %1 = dyn.matmul %a, %0 : tensor<2x512xf32>, tensor<512x?xf32> -> tensor<2x?xf32>
   return %1 : tensor<2x?xf32>
 }
+
+// CHECK-LABEL: func.func @words_are_decoded_ahead_for_many_rows(
+//       CHECK:   %[[PAYS:.+]] = arith.cmpi uge, %{{.+}}, %c16
+//       CHECK:   scf.if %[[PAYS]]
+//       CHECK:     %[[PANELS:.+]] = kernel.formula
+//       CHECK:       arith.sitofp
+//       CHECK:     kernel.read_panel %[[PANELS]]
+//       CHECK:   } else {
+//       CHECK:     kernel.contract
+//       CHECK:       arith.sitofp
+func.func @words_are_decoded_ahead_for_many_rows(%x: tensor<?x2xf32>, %rows: index) -> tensor<?x16xf32> {
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0.0 : f32
+  %words = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]> : tensor<16xi32>
+  %0 = kernel.formula [%rows] {
+  ^bb0(%m: index, %n: index):
+    %sum = kernel.contract [%c2] from %zero {
+    ^bb0(%k: index):
+      %a = tensor.extract %x[%m, %k] : tensor<?x2xf32>
+      %place = arith.xori %n, %k : index
+      %word = tensor.extract %words[%place] : tensor<16xi32>
+      %b = arith.sitofp %word : i32 to f32
+      kernel.yield %a, %b : f32, f32
+    } : f32
+    kernel.yield %sum : f32
+  } : tensor<?x16xf32>
+  return %0 : tensor<?x16xf32>
+}
