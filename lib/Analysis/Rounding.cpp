@@ -38,6 +38,11 @@ static bool picksAnOperand(Operation *op) {
          });
 }
 
+static bool testsForNaN(Operation *op) {
+  return isa<CompareOp, arith::CmpFOp>(op) &&
+         llvm::all_equal(op->getOperands());
+}
+
 /// Returns true if a small change in `operand` changes the results of its op
 /// but little.
 static bool isContinuousIn(OpOperand &operand) {
@@ -50,7 +55,7 @@ static bool isContinuousIn(OpOperand &operand) {
   if (auto call = dyn_cast<dynrt::CallOp>(op))
     return call.getCallee().starts_with("output_");
   if (isa<RegionBranchOpInterface, ArraySizeOp, tensor::DimOp>(op) ||
-      picksAnOperand(op))
+      picksAnOperand(op) || testsForNaN(op))
     return true;
   // The other operands decide sizes or positions.
   if (isa<DynamicResizeOp, ResizeOp, RoiAlignOp, RoiPoolOp>(op))

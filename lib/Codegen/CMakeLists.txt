@@ -11,7 +11,8 @@ dyn_library(DynCodegen
   Fusion/FuseKernels.cpp
     Fusion/NarrowConversions.cpp
   Fusion/Reads.cpp
-  Fusion/RelaxEpilogues.cpp
+    Fusion/RelaxEpilogues.cpp
+  Fusion/RoundFactors.cpp
   Layout/AssignLayouts.cpp
     Layout/DecodeAhead.cpp
   Layout/MicroKernelUse.cpp

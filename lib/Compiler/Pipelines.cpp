@@ -9,6 +9,7 @@
 #include "DynTensor/Compiler/Pipelines.h"
 
 #include "DynTensor/Codegen/Passes.h"
+#include "DynTensor/Codegen/Target.h"
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Effects.h"
@@ -99,7 +100,7 @@ static void addEffectLowering(OpPassManager &manager) {
   manager.addPass(createLowerCallsPass());
 }
 
-static void addKernelFormation(OpPassManager &functions) {
+static void addKernelFormation(OpPassManager &functions, bool roundsFactors) {
   functions.addPass(createConvertDynToLinalgPass());
   functions.addPass(createVerifyStagePass({"linalg"}));
   functions.addPass(createFormKernelsPass());
@@ -108,6 +109,8 @@ static void addKernelFormation(OpPassManager &functions) {
   functions.addPass(createFuseKernelsPass());
   functions.addPass(createNarrowConversionsPass());
   addCleanUp(functions);
+  if (roundsFactors)
+    functions.addPass(createRoundFactorsPass());
   functions.addPass(createFoldKernelsPass());
   functions.addPass(createFuseDecodingPass());
   functions.addPass(createRelaxEpiloguesPass());
@@ -147,6 +150,8 @@ static void addWeightRelease(OpPassManager &manager,
 
 void dyn::buildToKernelsPipeline(OpPassManager &manager,
                                  const ToLLVMOptions &options) {
+  bool roundsFactors =
+      options.bf16 && Target::fromFeatures(options.features).multipliesBF16();
   manager.addPass(createSetTargetPass({options.features}));
   manager.addPass(createConvertTosaToLinalgPass());
   addPurityInference(manager);
@@ -158,12 +163,13 @@ void dyn::buildToKernelsPipeline(OpPassManager &manager,
     manager.addPass(createFoldWeightsPass());
     addLoopOptimizations(manager);
     manager.addNestedPass<func::FuncOp>(createVersionLoopsPass());
-    if (!options.exactNonFinite)
+    // Winograd's transforms would magnify the rounding of bfloat16.
+    if (!options.exactNonFinite && !roundsFactors)
       manager.addPass(createSelectWinogradPass());
   }
   addEffectLowering(manager);
   addWeightRelease(manager, options);
-  addKernelFormation(manager.nest<func::FuncOp>());
+  addKernelFormation(manager.nest<func::FuncOp>(), roundsFactors);
 }
 
 void dyn::buildToLLVMPipeline(OpPassManager &manager,

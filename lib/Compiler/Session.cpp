@@ -307,6 +307,7 @@ LogicalResult Session::lower(StringRef features) {
   ToLLVMOptions lowering;
   lowering.features = features.str();
   lowering.simplify = options.simplify;
+  lowering.bf16 = options.bf16;
   lowering.exactNonFinite = options.exactNonFinite;
   lowering.profile = options.profile;
   lowering.checkBounds = options.checkBounds;

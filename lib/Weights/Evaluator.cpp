@@ -192,8 +192,20 @@ private:
     return success();
   }
 
+  /// Rounds to the nearest even, as APFloat does many times slower.
+  LogicalResult roundToBF16(Operation *op) {
+    return map(op, [](int64_t word, int64_t) {
+      constexpr int64_t kQuietBit = 0x40;
+      if (std::isnan(toReal<float>(word)))
+        return word >> 16 | kQuietBit;
+      return (word + 0x7FFF + (word >> 16 & 1)) >> 16;
+    });
+  }
+
   LogicalResult convertToFloat(Operation *op) {
     Type source = op->getOperand(0).getType();
+    if (source.isF32() && op->getResult(0).getType().isBF16())
+      return roundToBF16(op);
     Word mask = llvm::maskTrailingOnes<Word>(getBits(source));
     bool isSigned = isa<arith::SIToFPOp>(op);
     auto from = dyn_cast<FloatType>(source);
@@ -256,8 +268,8 @@ private:
   LogicalResult run(Operation *op) {
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case([&](tensor::ExtractOp extract) { return read(extract); })
-        .Case<UnrealizedConversionCastOp, arith::IndexCastOp, arith::ExtSIOp,
-              arith::TruncIOp>(
+        .Case<UnrealizedConversionCastOp, arith::BitcastOp, arith::IndexCastOp,
+              arith::ExtSIOp, arith::TruncIOp>(
             [&](auto) { return map(op, [](Word word, Word) { return word; }); })
         .Case([&](arith::ExtUIOp extend) {
           auto mask = llvm::maskTrailingOnes<Word>(getBits(extend.getIn()));

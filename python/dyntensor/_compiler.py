@@ -46,7 +46,15 @@ def _pack(numbers: Sequence[int]) -> bytes:
 
 
 def _describe(options: Options) -> Iterator[Sequence[Field]]:
-    for name in "cpu", "simplify", "exact_nonfinite", "profile", "check_bounds", "passes":
+    for name in (
+        "cpu",
+        "precision",
+        "simplify",
+        "exact_nonfinite",
+        "profile",
+        "check_bounds",
+        "passes",
+    ):
         yield name, str(getattr(options, name))
     for name, sizes in options.shapes.items():
         yield "shape", name, _pack(sizes)

@@ -18,6 +18,7 @@ from dyntensor.options import (
     read_constants,
     read_cpu,
     read_libraries,
+    read_precision,
     read_shapes,
 )
 from dyntensor.source import ModelSource, Source, read_source
@@ -32,6 +33,7 @@ def compile(
     threads: int | None = None,
     memory_limit: int | None = None,
     cpu: str = "host",
+    precision: str = "f32",
     shapes: Shapes | None = None,
     constants: Mapping[str, object] | None = None,
     functions: Functions | None = None,
@@ -49,6 +51,7 @@ def compile(
         threads: The most threads that one call uses; by default, one per available CPU.
         memory_limit: The most bytes that one call holds; by default, what the machine allows.
         cpu: LLVM's name of the CPU to generate code for, such as "x86-64-v3".
+        precision: "bf16" multiplies by weights in bfloat16, where the CPU has the instruction.
         shapes: Sizes to specialise inputs for, with None for an axis that stays dynamic.
         constants: Values to specialise inputs for. `run` no longer needs these inputs.
         functions: Python callables that define the program's external functions, or stand for
@@ -67,6 +70,7 @@ def compile(
     dispatcher = None if functions is None else Dispatcher(functions)
     options = Options(
         cpu=read_cpu(cpu),
+        precision=read_precision(precision),
         simplify=bool(simplify),
         exact_nonfinite=bool(exact_nonfinite),
         profile=bool(profile),

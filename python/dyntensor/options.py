@@ -28,6 +28,9 @@ _CPU_SPELLINGS = {
 }
 
 
+_PRECISIONS = {"f32": "f32", "fp32": "f32", "float32": "f32", "bf16": "bf16", "bfloat16": "bf16"}
+
+
 class Constant(NamedTuple):
     """A tensor whose element type is spelt as in MLIR."""
 
@@ -45,6 +48,7 @@ class Options:
     """In the form that the compiler reads. Equal options have the same `repr`."""
 
     cpu: str = "host"
+    precision: str = "f32"
     simplify: bool = True
     exact_nonfinite: bool = False
     profile: bool = False
@@ -66,6 +70,13 @@ def read_cpu(cpu: str) -> str:
     for pattern, replacement in _CPU_SPELLINGS.items():
         if match := re.fullmatch(pattern, name):
             return match.expand(replacement)
+    return name
+
+
+def read_precision(precision: str) -> str:
+    name = _PRECISIONS.get(str(precision).strip().lower())
+    if name is None:
+        raise ValueError(f"precision must be 'f32' or 'bf16', not {precision!r}")
     return name
 
 

@@ -110,6 +110,8 @@ static void readOption(StringRef key, std::string value,
     options.cpu = std::move(value);
   else if (key == "simplify")
     options.simplify = value == "True";
+  else if (key == "precision")
+    options.bf16 = value == "bf16";
   else if (key == "exact_nonfinite")
     options.exactNonFinite = value == "True";
   else if (key == "profile")

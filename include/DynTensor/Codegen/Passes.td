@@ -95,6 +95,16 @@ def FuseDecodingPass : Pass<"dyn-fuse-decoding", "::mlir::func::FuncOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
+def RoundFactorsPass : Codegen_TargetPass<"dyn-round-factors", "::mlir::func::FuncOp"> {
+  let summary = "Stores the factors of products with weights in bfloat16";
+  let description = [{
+    Does nothing unless the target has a micro-kernel for them. Sums stay in
+    float32, and so does a contraction that is not `relaxed`.
+
+    Example: `test/Codegen/Fusion/round-factors.mlir`.
+  }];
+}
+
 def RelaxEpiloguesPass : Pass<"dyn-relax-epilogues", "::mlir::func::FuncOp"> {
   let summary = "Makes the arithmetic that follows a contraction cheaper";
   let description = [{

@@ -27,6 +27,8 @@ struct Target {
     return vectorBits / std::max(bits, 32U);
   }
 
+  bool multipliesBF16() const;
+
   int64_t vectorBits = 128;
   int64_t vectorRegisters = 16;
   /// Whether masks have registers of their own, and masked stores are fast.

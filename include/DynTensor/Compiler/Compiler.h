@@ -62,6 +62,9 @@ struct CompileOptions {
   std::function<bool(llvm::StringRef)> onProgress;
   /// Called once the source may be freed.
   std::function<void()> onSourceRead;
+
+  /// Multiplies by weights in bfloat16, where the CPU has the instruction.
+  bool bf16 = false;
 };
 
 /// Writes a library that holds the code, the weights and the runtime. Returns

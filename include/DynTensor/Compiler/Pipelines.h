@@ -32,6 +32,9 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
       *this, "exact-nonfinite", llvm::cl::init(false),
       llvm::cl::desc(
           "Compute every convolution directly, without Winograd's algorithm")};
+  Option<bool> bf16{
+      *this, "bf16", llvm::cl::init(false),
+      llvm::cl::desc("Multiply by weights in bfloat16, if the target can")};
   Option<bool> profile{*this, "profile", llvm::cl::init(false),
                        llvm::cl::desc("Report the time of each kernel")};
   Option<bool> freeWeights{

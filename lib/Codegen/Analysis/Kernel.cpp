@@ -142,3 +142,9 @@ SmallVector<OpFoldResult> dyn::getSizes(OpBuilder &builder, Value tensor) {
       llvm::seq(cast<RankedTensorType>(tensor.getType()).getRank()),
       [&](int64_t axis) { return getSize(builder, tensor, axis); });
 }
+
+void dyn::setInsertionPointAfterSizes(OpBuilder &builder, Value tensor) {
+  builder.setInsertionPointAfterValue(tensor);
+  while (isa<tensor::DimOp, arith::ConstantOp>(*builder.getInsertionPoint()))
+    builder.setInsertionPointAfter(&*builder.getInsertionPoint());
+}

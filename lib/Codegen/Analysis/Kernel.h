@@ -49,6 +49,9 @@ bool growsInPlace(Value tensor);
 OpFoldResult getSize(OpBuilder &builder, Value tensor, int64_t axis);
 SmallVector<OpFoldResult> getSizes(OpBuilder &builder, Value tensor);
 
+/// Moves behind `tensor`, and behind the ops that `getSizes` has put there.
+void setInsertionPointAfterSizes(OpBuilder &builder, Value tensor);
+
 } // namespace mlir::dyn
 
 #endif // DYNTENSOR_LIB_CODEGEN_ANALYSIS_KERNEL_H

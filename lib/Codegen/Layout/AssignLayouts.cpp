@@ -51,10 +51,7 @@ static Value buildTranspose(Value source, ArrayRef<int64_t> order) {
   OpBuilder builder(source.getContext());
   SmallVector<OpFoldResult> sizes =
       applyPermutation(getSizes(builder, source), order);
-  // Stay behind the sizes, which may have been placed right after the source.
-  builder.setInsertionPointAfterValue(source);
-  while (isa<tensor::DimOp, arith::ConstantOp>(*builder.getInsertionPoint()))
-    builder.setInsertionPointAfter(&*builder.getInsertionPoint());
+  setInsertionPointAfterSizes(builder, source);
   auto read = [&](OpBuilder &nested, ValueRange indices) -> Value {
     return tensor::ExtractOp::create(
         nested, source.getLoc(), source,

@@ -34,12 +34,14 @@ std::optional<MicroKernelUse> MicroKernelUse::match(ContractOp contraction,
   tensor::ExtractOp vector = getRead(rhs, contraction);
   std::optional<int64_t> depth =
       getLoopAxes(contraction).back().getStaticSize();
-  if (!contraction.getType().isInteger(32) || !scalar || !vector || !depth ||
-      !columns.isUniform(lhs) || columns.isUniform(rhs))
+  if (!scalar || !vector || !depth || !columns.isUniform(lhs) ||
+      columns.isUniform(rhs))
     return std::nullopt;
   for (StringRef name : target.dots) {
     const kernel::MicroKernel *row = kernel::lookupMicroKernel(name);
-    if (lhs.getType() == row->lhs.get(kernel.getContext()) &&
+    if (contraction.getType() == row->getSumType(kernel.getContext()) &&
+        (!row->lhs.isFloat || contraction.getRelaxed()) &&
+        lhs.getType() == row->lhs.get(kernel.getContext()) &&
         rhs.getType() == row->rhs.get(kernel.getContext()) &&
         *depth % row->getGroupSize() == 0)
       return MicroKernelUse{row, contraction, scalar, vector};

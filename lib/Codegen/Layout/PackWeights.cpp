@@ -81,7 +81,10 @@ static FormulaOp buildPanels(tensor::ExtractOp read, FormulaOp kernel,
       for (int64_t member : llvm::seq(group)) {
         mapping.map(packing.loopAxes.back().index,
                     math.add(first, math.constant(member)));
-        Value bits = arith::ExtUIOp::create(builder, type, readMember());
+        Value bits = arith::ExtUIOp::create(
+            builder, type,
+            builder.createOrFold<arith::BitcastOp>(
+                builder.getIntegerType(32 / group), readMember()));
         Value shift =
             arith::ConstantIntOp::create(builder, type, member * 32 / group);
         word = arith::OrIOp::create(

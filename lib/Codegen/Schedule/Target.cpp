@@ -42,3 +42,9 @@ Target Target::fromFeatures(StringRef features) {
       target.dots.push_back(row.name);
   return target;
 }
+
+bool Target::multipliesBF16() const {
+  return llvm::any_of(dots, [](StringRef name) {
+    return kernel::lookupMicroKernel(name)->lhs.isFloat;
+  });
+}

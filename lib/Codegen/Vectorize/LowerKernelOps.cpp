@@ -31,19 +31,28 @@ static Value widen(ImplicitLocOpBuilder &builder, Value factor, Type type) {
                               integer && integer.isUnsigned());
 }
 
-static Value buildStep(ImplicitLocOpBuilder &builder, ContractOp op, Value sum,
-                       ValueRange factors) {
-  Value lhs = widen(builder, factors[0], op.getType());
-  Value rhs = widen(builder, factors[1], op.getType());
-  if (StringAttr microKernel = op.getMicroKernelAttr())
-    return kernel::DotOp::create(builder, microKernel, lhs, rhs, sum);
-  if (isa<IntegerType>(op.getType()))
+static Value buildMultiplyAdd(ImplicitLocOpBuilder &builder, Value lhs,
+                              Value rhs, Value sum) {
+  if (isa<IntegerType>(getElementTypeOrSelf(sum)))
     return arith::AddIOp::create(builder, sum,
                                  arith::MulIOp::create(builder, lhs, rhs));
   return arith::AddFOp::create(
       builder, sum,
       arith::MulFOp::create(builder, lhs, rhs, FastMathFlags::contract),
       FastMathFlags::contract | FastMathFlags::reassoc);
+}
+
+static Value buildStep(ImplicitLocOpBuilder &builder, ContractOp op, Value sum,
+                       ValueRange factors) {
+  if (StringAttr microKernel = op.getMicroKernelAttr()) {
+    auto words = llvm::map_to_vector(factors, [&](Value word) {
+      return builder.createOrFold<arith::BitcastOp>(op.getType(), word);
+    });
+    return kernel::DotOp::create(builder, microKernel, words[0], words[1], sum);
+  }
+  Value lhs = widen(builder, factors[0], op.getType());
+  Value rhs = widen(builder, factors[1], op.getType());
+  return buildMultiplyAdd(builder, lhs, rhs, sum);
 }
 
 static void expandContraction(ContractOp op) {
@@ -91,24 +100,31 @@ static Value lower(ImplicitLocOpBuilder &builder, kernel::ReadWordOp op) {
 /// Builds a dot product in ordinary arithmetic, for any number of lanes.
 static Value spellOut(ImplicitLocOpBuilder &builder, kernel::DotOp op,
                       const kernel::MicroKernel &microKernel) {
+  Type words = builder.getI32Type();
+  if (auto vector = dyn_cast<VectorType>(op.getType()))
+    words = vector.clone(words);
+  auto getCount = [&](int64_t bits) {
+    return createScalarOrSplatConstant(builder, op.getLoc(), words, bits);
+  };
   auto getMember = [&](Value word, kernel::FactorType type,
                        int64_t position) -> Value {
-    auto getCount = [&](int64_t bits) {
-      return createScalarOrSplatConstant(builder, op.getLoc(), op.getType(),
-                                         bits);
-    };
-    word = arith::ShLIOp::create(builder, word,
-                                 getCount(32 - (position + 1) * type.bits));
-    if (type.isSigned)
-      return arith::ShRSIOp::create(builder, word, getCount(32 - type.bits));
-    return arith::ShRUIOp::create(builder, word, getCount(32 - type.bits));
+    word = arith::ShLIOp::create(
+        builder, builder.createOrFold<arith::BitcastOp>(words, word),
+        getCount(32 - (position + 1) * type.bits));
+    Value rest = getCount(32 - type.bits);
+    if (!type.isSigned)
+      return arith::ShRUIOp::create(builder, word, rest);
+    word = arith::ShRSIOp::create(builder, word, rest);
+    if (!type.isFloat)
+      return word;
+    return arith::BitcastOp::create(builder, op.getType(),
+                                    arith::ShLIOp::create(builder, word, rest));
   };
   Value sum = op.getSum();
   for (int64_t position : llvm::seq(microKernel.getGroupSize())) {
     Value lhs = getMember(op.getLhs(), microKernel.lhs, position);
     Value rhs = getMember(op.getRhs(), microKernel.rhs, position);
-    sum = arith::AddIOp::create(builder, sum,
-                                arith::MulIOp::create(builder, lhs, rhs));
+    sum = buildMultiplyAdd(builder, lhs, rhs, sum);
   }
   return sum;
 }
@@ -123,9 +139,10 @@ static Value lower(ImplicitLocOpBuilder &builder, kernel::DotOp op,
       !llvm::is_contained(target.dots, microKernel.name))
     return spellOut(builder, op, microKernel);
 
-  auto members =
-      VectorType::get(type.getNumElements() * microKernel.getGroupSize(),
-                      builder.getIntegerType(microKernel.lhs.bits));
+  auto members = VectorType::get(
+      type.getNumElements() * microKernel.getGroupSize(),
+      microKernel.lhs.isFloat ? microKernel.lhs.get(op.getContext())
+                              : builder.getIntegerType(microKernel.lhs.bits));
   SmallVector<Value> operands;
   if (microKernel.accumulates)
     operands.push_back(op.getSum());

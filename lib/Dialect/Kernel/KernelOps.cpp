@@ -37,8 +37,12 @@ static LogicalResult verifyBody(Operation *op, size_t indices, size_t values) {
 }
 
 static LogicalResult verifyMicroKernel(Operation *op, StringRef name) {
-  if (!lookupMicroKernel(name))
+  const MicroKernel *row = lookupMicroKernel(name);
+  if (!row)
     return op->emitOpError("names '") << name << "', which is no micro-kernel";
+  Type sum = row->getSumType(op->getContext());
+  if (getElementTypeOrSelf(op->getResult(0)) != sum)
+    return op->emitOpError("needs a sum of ") << sum << " for its micro-kernel";
   return success();
 }
 
@@ -134,18 +138,17 @@ LogicalResult ContractOp::verifyRegions() {
     return emitOpError("needs a size");
   if (failed(verifyBody(*this, getSizes().size(), 2)))
     return failure();
+  if (std::optional<StringRef> microKernel = getMicroKernel()) {
+    if (!llvm::all_of(getFactors().getTypes(),
+                      [](Type word) { return word.isSignlessInteger(32); }))
+      return emitOpError("needs words of i32 for its micro-kernel");
+    return verifyMicroKernel(*this, *microKernel);
+  }
   for (Type factor : getFactors().getTypes())
     if (!widensTo(factor, getType()))
       return emitOpError("cannot widen a factor of ")
              << factor << " to " << getType();
-  std::optional<StringRef> microKernel = getMicroKernel();
-  if (!microKernel)
-    return success();
-  if (!llvm::all_of(getFactors().getTypes(),
-                    [&](Type word) { return word == getType(); }) ||
-      !getType().isInteger(32))
-    return emitOpError("needs words and a sum of i32 for its micro-kernel");
-  return verifyMicroKernel(*this, *microKernel);
+  return success();
 }
 
 SmallVector<Region *> ContractOp::getLoopRegions() { return {&getRegion()}; }
@@ -196,8 +199,8 @@ void ReadPanelOp::getEffects(
 
 LogicalResult ReadWordOp::verify() {
   Type element = getElementTypeOrSelf(getSource());
-  if (!element.isInteger(8) && !element.isInteger(16))
-    return emitOpError("needs integers of 8 or 16 bits, but has ") << element;
+  if (!element.isInteger(8) && !element.isInteger(16) && !element.isBF16())
+    return emitOpError("needs numbers of 8 or 16 bits, but has ") << element;
   return verifyRead(*this);
 }
 

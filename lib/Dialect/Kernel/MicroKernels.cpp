@@ -14,6 +14,7 @@ using namespace mlir::dyn::kernel;
 static constexpr FactorType kU8{8, /*isSigned=*/false};
 static constexpr FactorType kS8{8, /*isSigned=*/true};
 static constexpr FactorType kS16{16, /*isSigned=*/true};
+static constexpr FactorType kBF16{16, /*isSigned=*/true, /*isFloat=*/true};
 
 ArrayRef<MicroKernel> dyn::kernel::getMicroKernels() {
   // AVX2's instruction for bytes saturates, and so has no row.
@@ -36,6 +37,11 @@ ArrayRef<MicroKernel> dyn::kernel::getMicroKernels() {
        {{512, "avx512bw", "llvm.x86.avx512.pmaddw.d.512"},
         {256, "avx2", "llvm.x86.avx2.pmadd.wd"},
         {128, "sse2", "llvm.x86.sse2.pmadd.wd"}}},
+      {"vdpbf16ps",
+       kBF16,
+       kBF16,
+       /*accumulates=*/true,
+       {{512, "avx512bf16", "llvm.x86.avx512bf16.dpbf16ps.512"}}},
   };
   return table;
 }
@@ -52,4 +58,10 @@ const MicroKernel::Form *MicroKernel::getForm(int64_t vectorBits) const {
     if (form.vectorBits == vectorBits)
       return &form;
   return nullptr;
+}
+
+Type MicroKernel::getSumType(MLIRContext *context) const {
+  if (lhs.isFloat)
+    return Float32Type::get(context);
+  return IntegerType::get(context, 32);
 }

@@ -85,6 +85,8 @@ private:
   }
 
   bool canUse(const MicroKernel &row) {
+    if (row.lhs.isFloat)
+      return false;
     if (conv && conv.getGroups() > 1 && depth % row.getGroupSize() != 0)
       return false;
     // Sums of bytes are right for any zero point, even if they wrap.

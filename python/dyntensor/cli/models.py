@@ -11,7 +11,14 @@ from dyntensor.cli.data import parse_shape, read_value, split_assignment
 from dyntensor.cli.literals import parse_bytes, parse_seconds
 from dyntensor.compiler import build
 from dyntensor.model import Limits, Model
-from dyntensor.options import Options, read_constants, read_cpu, read_libraries, read_shapes
+from dyntensor.options import (
+    Options,
+    read_constants,
+    read_cpu,
+    read_libraries,
+    read_precision,
+    read_shapes,
+)
 from dyntensor.progress import show_progress
 from dyntensor.source import Source, read_source
 
@@ -20,6 +27,7 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, is_run: bool) -> Non
     parser.add_argument("model", type=Path, help="an .onnx, .mlir or .pt2 file, or a library")
     add = parser.add_argument_group("compiling").add_argument
     add("--cpu", default="host", help="the CPU to generate code for, such as x86-64-v3")
+    add("--precision", default="f32", help="bf16 multiplies by weights in bfloat16")
     for flag, metavar, text in [
         ("--shape", "NAME=SIZES", "specialise for an input's shape, as in x=1,3,48,?"),
         ("--constant", "NAME=VALUE", "specialise for an input's value: k=100, or k=k.npy"),
@@ -43,6 +51,7 @@ def get_options(args: argparse.Namespace, *, profile: bool = False) -> Options:
     constants = {name: read_value(text) for name, text in map(split_assignment, args.constant)}
     return Options(
         cpu=read_cpu(args.cpu),
+        precision=read_precision(args.precision),
         simplify=not args.no_simplify,
         exact_nonfinite=args.exact_nonfinite,
         profile=profile,

@@ -195,7 +195,8 @@ def execute(args: argparse.Namespace) -> ExitCode:
             f"nothing was compared ({trials[-1].note}); give inputs, or their shapes with --sample"
         )
     is_same = "different" not in outcomes
-    skip_search = is_same or args.no_search
+    # Rounding that the user asked for is no fault of a node or a pass.
+    skip_search = is_same or args.no_search or get_options(args).precision != "f32"
     cause = {} if skip_search else verifier.search(sets[outcomes.index("different")])
     if args.json:
         report = {"same": is_same, "against": args.against, "cause": cause}

@@ -87,7 +87,7 @@ def Kernel_ContractOp : Kernel_Op<"contract", [RecursiveMemoryEffects, SingleBlo
     follows the sum may change its rounding too.
 
     With a `micro_kernel`, each factor is a word that holds a group of narrow
-    integers, and a step adds the dot product of the two groups.
+    numbers, and a step adds the dot product of the two groups.
 
     Requires (C1) at least one size, (C2) an index argument per size, and (C3)
     two factors that widen to the result's type.
@@ -153,7 +153,7 @@ def Kernel_ReadPanelOp : Kernel_ReadOp<"read_panel", [
 }
 
 def Kernel_ReadWordOp : Kernel_ReadOp<"read_word"> {
-  let summary = "Reads a group of narrow integers as one word";
+  let summary = "Reads a group of narrow numbers as one word";
   let description = [{
     The group starts at `indices`, and runs along the innermost axis.
 
@@ -168,13 +168,14 @@ def Kernel_DotOp : Kernel_Op<"dot", [Pure, SameOperandsAndResultType]
     # ElementwiseMappable.traits> {
   let summary = "One step of a micro-kernel";
   let description = [{
-    Adds to `sum` the dot product of the groups in two words.
+    Adds to `sum` the dot product of the groups in two words, which are bit casts
+    to its type.
 
     ```mlir
     %0 = kernel.dot "vpdpbusd" %a, %b, %sum : vector<16xi32>
     ```
   }];
-  defvar Words = AnyTypeOf<[I32, FixedVectorOfNonZeroRankOf<[I32]>]>;
+  defvar Words = AnyTypeOf<[I32, F32, FixedVectorOfNonZeroRankOf<[I32, F32]>]>;
   let arguments = (ins StrAttr:$micro_kernel, Words:$lhs, Words:$rhs, Words:$sum);
   let results = (outs Words:$result);
   let assemblyFormat = [{

@@ -13,20 +13,24 @@
 
 namespace mlir::dyn::kernel {
 
-/// The integers that a factor of a micro-kernel holds.
+/// The numbers that a factor of a micro-kernel holds.
 struct FactorType {
   unsigned bits;
   bool isSigned;
+  /// The leading bits of an f32, rather than an integer.
+  bool isFloat = false;
 
-  IntegerType get(MLIRContext *context) const {
+  Type get(MLIRContext *context) const {
+    if (isFloat)
+      return BFloat16Type::get(context);
     return IntegerType::get(context, bits,
                             isSigned ? IntegerType::Signless
                                      : IntegerType::Unsigned);
   }
 };
 
-/// One instruction, which sums a group of products exactly into each lane of 32
-/// bits.
+/// One instruction, which sums a group of products into each lane of 32 bits.
+/// Integers are exact.
 struct MicroKernel {
   /// LLVM's intrinsic for one width of vectors, and the feature that has it.
   struct Form {
@@ -46,6 +50,7 @@ struct MicroKernel {
 
   /// Returns how many steps along K a word holds.
   int64_t getGroupSize() const { return 32 / lhs.bits; }
+  Type getSumType(MLIRContext *context) const;
   /// Returns null if there is none for this width.
   const Form *getForm(int64_t vectorBits) const;
 };
