@@ -194,14 +194,19 @@ static void lowerChecks(ModuleOp module, bool keepsChecks) {
   });
 }
 
+/// Takes the name of an op or of an attribute.
+static bool isOurs(StringRef name) {
+  return name.starts_with("dyn.") || name.starts_with("dynrt.") ||
+         name.starts_with("kernel.");
+}
+
 static DictionaryAttr withoutOurs(DictionaryAttr attributes) {
   if (!attributes)
     return attributes;
   return DictionaryAttr::get(
       attributes.getContext(),
       llvm::filter_to_vector(attributes, [](NamedAttribute attribute) {
-        return !attribute.getName().strref().starts_with("dyn.") &&
-               !attribute.getName().strref().starts_with("dynrt.");
+        return !isOurs(attribute.getName());
       }));
 }
 
@@ -225,7 +230,7 @@ static WalkResult refuseLeftover(Operation *op) {
   else if (auto plain = dyn_cast<func::CallOp>(op);
            plain && plain.getCallee().starts_with("dynrt_"))
     name = plain.getCallee().split('_').second;
-  else if (!isa_and_present<DynDialect, dynrt::RTDialect>(op->getDialect()))
+  else if (!isOurs(name))
     return WalkResult::advance();
   return emitError(op->getLoc())
          << "'" << name
