@@ -304,3 +304,28 @@ def test_a_python_function_stands_for_a_function_argument():
 def test_an_error_in_text_names_its_line():
     with pytest.raises(dyntensor.CompileError, match=r"<model>:2:\d+: .*undeclared"):
         dyntensor.compile("func.func @main() -> f32 {\n  return %x : f32\n}")
+
+
+@pytest.mark.parametrize("channels", [2, 16])
+def test_a_convolution_may_have_no_window(channels):
+    w = random(channels, channels, 3, 3)
+    kind, images = f"tensor<{channels}x{channels}x3x3xf32>", f"tensor<1x{channels}x?x?xf32>"
+    text = write(
+        f"%x: {images}",
+        f"""%w = arith.constant {literal(w)} : {kind}
+        %height = tensor.dim %x, %c2 : {images}
+        %width = tensor.dim %x, %c3 : {images}
+        %rows = arith.subi %height, %c2 : index
+        %columns = arith.subi %width, %c2 : index
+        %empty = tensor.empty(%rows, %columns) : {images}
+        %init = linalg.fill ins(%zero : f32) outs(%empty : {images}) -> {images}
+        %r = linalg.conv_2d_nchw_fchw ins(%x, %w : {images}, {kind})
+            outs(%init : {images}) -> {images}""",
+        images,
+    )
+    model = dyntensor.compile(text)
+    assert run(model, random(1, channels, 2, 9)).shape == (1, channels, 0, 7)
+    assert run(model, random(1, channels, 9, 2)).shape == (1, channels, 7, 0)
+    x = random(1, channels, 3, 9)
+    want = np.einsum("ncyxij,fcij->nfyx", sliding_window_view(x, (3, 3), (2, 3)), w)
+    assert_same(run(model, x), want, atol=1e-4)

@@ -8,6 +8,7 @@
 
 #include "Raiser.h"
 
+#include "DynTensor/Dialect/Dyn/EmptyWindows.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -37,6 +38,8 @@ bool Raiser::hasShape(Value tensor, ArrayRef<Size> shape) {
 }
 
 Value Raiser::infer(Operation *op) {
+  if (isa<ConvOp>(op))
+    op->setAttr(kMayBeEmptyAttrName, getUnitAttr());
   std::string error;
   FailureOr<SmallVector<Type>> types = inferResultTypes(op, error);
   ShapeInference inference(shapes);

@@ -8,6 +8,7 @@
 
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Effects.h"
+#include "DynTensor/Dialect/Dyn/EmptyWindows.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -18,7 +19,9 @@ static constexpr StringLiteral kOpAttrNames[] = {
     "dyn.metadata",
     // Of functions and calls.
     kForcePureAttrName, kInferredAttrName, kPureCallAttrName, kPurityAttrName,
-    kReadsAttrName, "dyn.shapes_of", kWritesAttrName};
+    kReadsAttrName, "dyn.shapes_of", kWritesAttrName,
+    // Of convolutions.
+    kMayBeEmptyAttrName};
 
 /// Of a function's arguments and results.
 static constexpr StringLiteral kValueAttrNames[] = {

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
+#include "DynTensor/Dialect/Dyn/EmptyWindows.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -200,7 +201,8 @@ LogicalResult ConvOp::inferShapes(ShapeInference &shapes) {
   if (!filter)
     return failure();
   return addWindowResult(shapes, shapes.getShape(getInput())[0],
-                         filter->front(), getWindowAxes(shapes.getContext()));
+                         filter->front(), getWindowAxes(shapes.getContext()),
+                         (*this)->hasAttr(kMayBeEmptyAttrName) ? 0 : 1);
 }
 
 /// The window moves over the result, one step per element of the input.
