@@ -164,7 +164,7 @@ bool Arena::grow(size_t bytes) {
 Block Arena::allocate(size_t bytes) noexcept {
   bytes = alignUp(bytes, kBlockAlignment);
   auto fit = freeBySize.lower_bound({bytes, 0});
-    if (fit == freeBySize.end() && grow(bytes))
+  if (fit == freeBySize.end() && grow(bytes))
     fit = freeBySize.lower_bound({bytes, 0});
   if (fit == freeBySize.end())
     return {};

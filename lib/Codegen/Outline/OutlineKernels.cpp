@@ -174,7 +174,7 @@ private:
   }
 
   LogicalResult captureScalars(func::FuncOp function) {
-        llvm::MapVector<Value, SmallVector<OpOperand *>> outer;
+    llvm::MapVector<Value, SmallVector<OpOperand *>> outer;
     function.walk([&](Operation *op) {
       for (OpOperand &use : op->getOpOperands())
         if (!function.getBody().isAncestor(use.get().getParentRegion()))
@@ -192,7 +192,7 @@ private:
       Value inner = isWorthInlining(value)
                         ? builder.clone(*value.getDefiningOp())->getResult(0)
                         : capture(value, type);
-            for (OpOperand *use : uses)
+      for (OpOperand *use : uses)
         use->set(inner);
     }
     return success();

@@ -93,7 +93,7 @@ public:
   void poll(const char *site);
   /// Counts `work`, in scalar operations, and polls when enough has added up.
   void spend(const char *site, int64_t work) {
-        unpolledWork += work;
+    unpolledWork += work;
     if (unpolledWork >= kWorkPerPoll)
       poll(site);
   }

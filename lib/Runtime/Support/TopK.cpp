@@ -133,7 +133,7 @@ void dyntensor::dynrt_topk(const char *site, const Tensor *input, int64_t k,
       for (int64_t number = lines * share / shares;
            number < lines * (share + 1) / shares; ++number) {
         selectLine(number, &scratch[share * 2 * capacity]);
-                unpolled += lineWork;
+        unpolled += lineWork;
         if (unpolled < kWorkWorthAPoll)
           continue;
         if (context.isStopping())

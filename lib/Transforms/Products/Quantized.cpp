@@ -19,8 +19,9 @@ using namespace mlir::dyn;
 static bool variesOnlyAlong(Value parameter, RankedTensorType type,
                             std::optional<int64_t> axis) {
   ArrayRef<int64_t> shape = cast<ShapedType>(parameter.getType()).getShape();
-    int64_t first = type.getRank() - static_cast<int64_t>(shape.size());
-  return first >= 0 && llvm::all_of(llvm::seq(first, type.getRank()), [&](int64_t own) {
+  int64_t first = type.getRank() - static_cast<int64_t>(shape.size());
+  return first >= 0 &&
+         llvm::all_of(llvm::seq(first, type.getRank()), [&](int64_t own) {
            int64_t size = shape[own - first];
            return size == 1 || (own == axis && ShapedType::isStatic(size) &&
                                 size == type.getDimSize(own));
