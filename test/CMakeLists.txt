@@ -8,7 +8,7 @@ target_link_libraries(c-api-dialect PRIVATE DynCAPI)
 
 if(DYNTENSOR_SANITIZER_RUNTIME AND DYNTENSOR_ENABLE_ONNX)
   # Unlike -fsanitize=fuzzer-no-link, this may differ from the precompiled header.
-  foreach(library DynDialect DynImport)
+  foreach(library DynDialect DynBuilder DynImport)
     target_compile_options(${library} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
   endforeach()
   add_executable(fuzz-importer Import/fuzz-importer.cpp)

@@ -30,7 +30,6 @@ set_target_properties(DynONNXSchema PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 dyn_library(DynImport USES_DYN_OPS
   GraphImporter.cpp
-  HalfFloats.cpp
   ImportONNX.cpp
   MainGraph.cpp
   NarrowTypes.cpp
@@ -39,8 +38,6 @@ dyn_library(DynImport USES_DYN_OPS
   Path.cpp
   Protos.cpp
   Specialization.cpp
-  TensorBuilder.cpp
-  ValueType.cpp
   Model/CheckOps.cpp
   Model/ExternalData.cpp
   Model/InlineFunctions.cpp
@@ -88,4 +85,4 @@ dyn_library(DynImport USES_DYN_OPS
   Ops/Window.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/Codebooks.inc
   ${CMAKE_CURRENT_BINARY_DIR}/Schemas.inc
-  LINKS DynDialect DynONNXSchema)
+  LINKS DynBuilder DynONNXSchema)

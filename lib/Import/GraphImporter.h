@@ -9,9 +9,9 @@
 #ifndef DYNTENSOR_LIB_IMPORT_GRAPHIMPORTER_H
 #define DYNTENSOR_LIB_IMPORT_GRAPHIMPORTER_H
 
+#include "DynTensor/Builder/ValueType.h"
 #include "Path.h"
 #include "Protos.h"
-#include "ValueType.h"
 
 namespace mlir::dyn::onnx {
 

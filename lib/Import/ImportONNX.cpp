@@ -8,7 +8,7 @@
 
 #include "DynTensor/Import/ImportONNX.h"
 
-#include "HalfFloats.h"
+#include "DynTensor/Builder/HalfFloats.h"
 #include "MainGraph.h"
 #include "Model/Model.h"
 #include "OpRegistry.h"

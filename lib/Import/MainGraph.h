@@ -9,8 +9,8 @@
 #ifndef DYNTENSOR_LIB_IMPORT_MAINGRAPH_H
 #define DYNTENSOR_LIB_IMPORT_MAINGRAPH_H
 
+#include "DynTensor/Builder/ValueType.h"
 #include "Protos.h"
-#include "ValueType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::dyn::onnx {

@@ -10,8 +10,8 @@
 #ifndef DYNTENSOR_LIB_IMPORT_NARROWTYPES_H
 #define DYNTENSOR_LIB_IMPORT_NARROWTYPES_H
 
+#include "DynTensor/Builder/Term.h"
 #include "Protos.h"
-#include "Term.h"
 
 namespace mlir::dyn::onnx {
 

@@ -24,10 +24,6 @@ Node::Node(Location loc, GraphImporter &graph, Path &path,
     : TensorBuilder(loc, path.getBuilder()), graph(graph), path(&path),
       node(node), inputs(std::move(inputs)), opset(opset) {}
 
-void Node::refuse(const Twine &message) const {
-  throw ModelError(getLoc(), message);
-}
-
 Value Node::getValue(size_t position) const {
   if (!hasInput(position))
     refuse("input " + Twine(position) + " is missing");

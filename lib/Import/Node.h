@@ -9,8 +9,8 @@
 #ifndef DYNTENSOR_LIB_IMPORT_NODE_H
 #define DYNTENSOR_LIB_IMPORT_NODE_H
 
+#include "DynTensor/Builder/TensorBuilder.h"
 #include "Protos.h"
-#include "TensorBuilder.h"
 
 namespace mlir::dyn::onnx {
 
@@ -24,9 +24,6 @@ public:
   Node(Location loc, GraphImporter &graph, Path &path,
        const proto::NodeProto &node, SmallVector<Value> inputs, int64_t opset);
 
-  /// Rejects the model. On a path that is chosen at run time, `fail` only makes
-  /// that path a run-time error; this is for faults that hold on every path.
-  [[noreturn]] void refuse(const Twine &message) const;
   /// Checks an `i1` at run time. The message has an `index` for each `{}`.
   void require(Value condition, const Twine &message, ValueRange values = {});
 

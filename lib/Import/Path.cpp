@@ -8,7 +8,7 @@
 
 #include "Path.h"
 
-#include "ValueType.h"
+#include "DynTensor/Builder/ValueType.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"

@@ -9,19 +9,13 @@
 #ifndef DYNTENSOR_LIB_IMPORT_PATH_H
 #define DYNTENSOR_LIB_IMPORT_PATH_H
 
-#include "TensorBuilder.h"
+#include "DynTensor/Builder/TensorBuilder.h"
+#include "Protos.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace mlir::dyn::onnx {
-
-/// A fault of the model as such. Any other ImportError on a path that is chosen
-/// at run time only makes that path fail when it is taken.
-class ModelError : public ImportError {
-public:
-  using ImportError::ImportError;
-};
 
 /// Runs `action`, and returns the error if it only rules out one path.
 std::optional<ImportError> attempt(function_ref<void()> action);

@@ -8,11 +8,11 @@
 
 #include "Protos.h"
 
+#include "DynTensor/Builder/ImportError.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Size.h"
 #include "DynTensor/Runtime/ABI.h"
 #include "DynTensor/Weights/Storage.h"
-#include "ImportError.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/Support/InterleavedRange.h"
 

@@ -9,6 +9,7 @@
 #ifndef DYNTENSOR_LIB_IMPORT_PROTOS_H
 #define DYNTENSOR_LIB_IMPORT_PROTOS_H
 
+#include "DynTensor/Builder/ImportError.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Location.h"
@@ -16,6 +17,8 @@
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace mlir::dyn::onnx {
+
+using namespace frontend;
 
 /// The schema is renamed, since users load the real one into the same process.
 namespace proto = ::dyntensor_onnx;

@@ -8,9 +8,9 @@
 
 #include "Node.h"
 
+#include "DynTensor/Builder/ValueType.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "Path.h"
-#include "ValueType.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

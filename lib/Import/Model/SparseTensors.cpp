@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../ImportError.h"
+#include "DynTensor/Builder/ImportError.h"
 #include "Model.h"
 #include "mlir/IR/BuiltinTypes.h"
 

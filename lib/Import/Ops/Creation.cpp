@@ -8,7 +8,7 @@
 
 #include "../NarrowTypes.h"
 #include "../OpRegistry.h"
-#include "../Term.h"
+#include "DynTensor/Builder/Term.h"
 
 using namespace mlir;
 using namespace mlir::dyn;

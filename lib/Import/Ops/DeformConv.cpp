@@ -7,7 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Term.h"
+#include "DynTensor/Builder/Term.h"
 #include "Window.h"
 
 using namespace mlir;

@@ -1,14 +1,12 @@
 //===- Formulas.cpp -------------------------------------------------------===//
 //
-// Steps that several families of composed ops share.
+// Reads a node's inputs and attributes for the formulas of lib/Builder.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "Formulas.h"
-
-#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -75,83 +73,4 @@ Type onnx::getTypeAttribute(Node &node, StringRef name, Type fallback) {
   return dataType == proto::TensorProto::UNDEFINED
              ? fallback
              : importElementType(node.getLoc(), dataType);
-}
-
-Term onnx::broadcastOnto(Term operand, Value target) {
-  SizeBuilder sizes(operand.getBuilder());
-  Shape from = sizes.getShape(operand);
-  Shape to = sizes.getShape(target);
-  Condition fits = sizes.getTruth(from.size() <= to.size());
-  for (auto [own, wanted] : llvm::zip(llvm::reverse(from), llvm::reverse(to)))
-    fits = fits && (eq(own, wanted) || eq(own, 1));
-  return guard(sizes, operand, fits,
-               SizeMessage("cannot broadcast ") << from << " to " << to);
-}
-
-Term onnx::requireShape(SizeBuilder &sizes, Term tensor, ArrayRef<Size> shape,
-                        StringRef name) {
-  Shape actual = sizes.getShape(tensor);
-  Condition fits = sizes.getTruth(actual.size() == shape.size());
-  for (auto [own, wanted] : llvm::zip(actual, shape))
-    fits = fits && eq(own, wanted);
-  return guard(sizes, tensor, fits,
-               SizeMessage(name + " must have the shape ")
-                   << shape << ", but has " << actual);
-}
-
-Term onnx::requireAll(Term tensor, Term conditions, const Twine &message) {
-  TensorBuilder &builder = tensor.getBuilder();
-  Term all = conditions.to(builder.getI8Type()).reduceAll(Reduction::Min);
-  Value holds = builder.unpackScalar(all, builder.getI1Type());
-  return {builder, builder.guard(tensor, holds, message)};
-}
-
-Term onnx::splitAxis(Term tensor, int64_t axis, Value groups) {
-  TensorBuilder &builder = tensor.getBuilder();
-  SmallVector<Value> sizes = builder.getSizes(tensor);
-  Value divisor =
-      builder.createOrFold<arith::MaxSIOp>(groups, builder.index(1));
-  sizes[axis] = builder.createOrFold<arith::FloorDivSIOp>(sizes[axis], divisor);
-  sizes.insert(sizes.begin() + axis, groups);
-  return tensor.reshape(sizes);
-}
-
-Term onnx::mergeAxes(Term tensor, int64_t axis) {
-  TensorBuilder &builder = tensor.getBuilder();
-  SmallVector<Value> sizes = builder.getSizes(tensor);
-  sizes[axis] = builder.getProduct(ArrayRef(sizes).slice(axis, 2));
-  sizes.erase(sizes.begin() + axis + 1);
-  return tensor.reshape(sizes);
-}
-
-Term onnx::matmul(Term lhs, Term rhs) {
-  bool isRow = getRank(lhs) == 1;
-  bool isColumn = getRank(rhs) == 1;
-  lhs = isRow ? lhs.unsqueeze(0) : lhs;
-  Term product = lhs.apply<MatMulOp>(isColumn ? rhs.unsqueeze(1) : rhs);
-  SmallVector<int64_t> added;
-  if (isRow)
-    added.push_back(getRank(product) - 2);
-  if (isColumn)
-    added.push_back(getRank(product) - 1);
-  return product.squeeze(added);
-}
-
-Term onnx::exactGelu(Term x) {
-  return (erf(x * llvm::numbers::inv_sqrt2) + 1) * x * 0.5;
-}
-
-Term onnx::tanhGelu(Term x) {
-  Term cubic = square(x) * x * 0.044715 + x;
-  return (tanh(cubic * std::sqrt(2 / llvm::numbers::pi)) + 1) * x * 0.5;
-}
-
-Term onnx::softmax(Term scores, ArrayRef<int64_t> axes) {
-  Term powers = exp(scores - scores.reduce(Reduction::Max, axes));
-  return powers / powers.sum(axes);
-}
-
-Term onnx::logSoftmax(Term scores, ArrayRef<int64_t> axes) {
-  Term shifted = scores - scores.reduce(Reduction::Max, axes);
-  return shifted - log(exp(shifted).sum(axes));
 }

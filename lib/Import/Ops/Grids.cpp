@@ -10,7 +10,7 @@
 
 #include "Grids.h"
 
-#include "../Term.h"
+#include "DynTensor/Builder/Term.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/StringSwitch.h"
 

@@ -9,9 +9,11 @@
 #ifndef DYNTENSOR_LIB_IMPORT_OPS_NAMEDACTIVATIONS_H
 #define DYNTENSOR_LIB_IMPORT_OPS_NAMEDACTIVATIONS_H
 
-#include "../Term.h"
+#include "DynTensor/Builder/Term.h"
 
 namespace mlir::dyn::onnx {
+
+using namespace frontend;
 
 struct Activation {
   /// Returns null for an unknown name. Case does not matter.

@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
-#include "../Term.h"
+#include "DynTensor/Builder/Term.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;

@@ -10,7 +10,7 @@
 #define DYNTENSOR_LIB_IMPORT_OPS_SEQUENCE_H
 
 #include "../Node.h"
-#include "../ValueType.h"
+#include "DynTensor/Builder/ValueType.h"
 
 namespace mlir::dyn::onnx {
 

@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
-#include "../Term.h"
+#include "DynTensor/Builder/Term.h"
 
 using namespace mlir;
 using namespace mlir::dyn;

@@ -6,20 +6,20 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef DYNTENSOR_LIB_IMPORT_HALFFLOATS_H
-#define DYNTENSOR_LIB_IMPORT_HALFFLOATS_H
+#ifndef DYNTENSOR_BUILDER_HALFFLOATS_H
+#define DYNTENSOR_BUILDER_HALFFLOATS_H
 
 #include "DynTensor/Dialect/Dyn/DynOps.h"
 
-namespace mlir::dyn::onnx {
+namespace mlir::dyn::frontend {
 
 inline bool isHalf(Type elementType) {
   return getComputeType(elementType) != elementType;
 }
 
 /// Returns an f32 tensor as one of the 16-bit `elementType`, by a cast that
-/// `getUnrounded` sees through. Importers thus work with ONNX's types, and the
-/// cast is left only where the 16 bits themselves are used.
+/// `getUnrounded` sees through. Importers thus work with the model's types, and
+/// the cast is left only where the 16 bits themselves are used.
 Value deferRounding(ImplicitLocOpBuilder &builder, Value wide,
                     Type elementType);
 
@@ -35,6 +35,6 @@ bool needsWidening(Operation *op);
 /// Makes a deferred rounding an ordinary cast. Other ops are unaffected.
 void commitRounding(Operation *op);
 
-} // namespace mlir::dyn::onnx
+} // namespace mlir::dyn::frontend
 
-#endif // DYNTENSOR_LIB_IMPORT_HALFFLOATS_H
+#endif // DYNTENSOR_BUILDER_HALFFLOATS_H

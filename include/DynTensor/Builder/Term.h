@@ -6,12 +6,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef DYNTENSOR_LIB_IMPORT_TERM_H
-#define DYNTENSOR_LIB_IMPORT_TERM_H
+#ifndef DYNTENSOR_BUILDER_TERM_H
+#define DYNTENSOR_BUILDER_TERM_H
 
-#include "TensorBuilder.h"
+#include "DynTensor/Builder/TensorBuilder.h"
 
-namespace mlir::dyn::onnx {
+namespace mlir::dyn::frontend {
 
 /// A ranked tensor together with a builder, so that a composition reads like
 /// its formula: `x * sigmoid(x * alpha)`. Operands broadcast, and a number
@@ -192,6 +192,6 @@ private:
   TensorBuilder *builder;
 };
 
-} // namespace mlir::dyn::onnx
+} // namespace mlir::dyn::frontend
 
-#endif // DYNTENSOR_LIB_IMPORT_TERM_H
+#endif // DYNTENSOR_BUILDER_TERM_H

@@ -6,17 +6,17 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "TensorBuilder.h"
+#include "DynTensor/Builder/TensorBuilder.h"
 
+#include "DynTensor/Builder/HalfFloats.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "DynTensor/Runtime/ABI.h"
-#include "HalfFloats.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
-using namespace mlir::dyn::onnx;
+using namespace mlir::dyn::frontend;
 
 SmallVector<Value> TensorBuilder::finish(Operation *op) {
   auto reject = [&](const std::string &message) {

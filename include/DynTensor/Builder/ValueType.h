@@ -1,17 +1,17 @@
 //===- ValueType.h --------------------------------------------------------===//
 //
-// What the importer knows of an ONNX value, beyond what an MLIR type can say.
+// What an importer knows of a value, beyond what an MLIR type can say.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef DYNTENSOR_LIB_IMPORT_VALUETYPE_H
-#define DYNTENSOR_LIB_IMPORT_VALUETYPE_H
+#ifndef DYNTENSOR_BUILDER_VALUETYPE_H
+#define DYNTENSOR_BUILDER_VALUETYPE_H
 
-#include "TensorBuilder.h"
+#include "DynTensor/Builder/TensorBuilder.h"
 
-namespace mlir::dyn::onnx {
+namespace mlir::dyn::frontend {
 
 /// The highest rank that is specialised for where a model declares none, and
 /// the most elements of a list of sizes whose length it leaves open.
@@ -39,7 +39,7 @@ struct ValueType {
   ValueType getSequence() const {
     return {elementType, alternatives, deferredType, /*isSequence=*/true};
   }
-  /// Returns the element type as ONNX sees it.
+  /// Returns the element type as the model sees it.
   Type getNominalType() const {
     return deferredType ? deferredType : elementType;
   }
@@ -92,6 +92,6 @@ SmallVector<Value> loadAll(TensorBuilder &builder, ValueRange storage,
                            ArrayRef<ValueType> types);
 /// \}
 
-} // namespace mlir::dyn::onnx
+} // namespace mlir::dyn::frontend
 
-#endif // DYNTENSOR_LIB_IMPORT_VALUETYPE_H
+#endif // DYNTENSOR_BUILDER_VALUETYPE_H

@@ -6,25 +6,25 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "HalfFloats.h"
+#include "DynTensor/Builder/HalfFloats.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
-using namespace mlir::dyn::onnx;
+using namespace mlir::dyn::frontend;
 
 static constexpr StringLiteral kDeferredAttrName = "deferred";
 
-Value onnx::deferRounding(ImplicitLocOpBuilder &builder, Value wide,
-                          Type elementType) {
+Value frontend::deferRounding(ImplicitLocOpBuilder &builder, Value wide,
+                              Type elementType) {
   Type type = cast<RankedTensorType>(wide.getType()).clone(elementType);
   auto rounding = CastOp::create(builder, type, wide);
   rounding->setDiscardableAttr(kDeferredAttrName, builder.getUnitAttr());
   return rounding;
 }
 
-Value onnx::getUnrounded(Value value) {
+Value frontend::getUnrounded(Value value) {
   auto rounding = value.getDefiningOp<CastOp>();
   return rounding && rounding->hasAttr(kDeferredAttrName) ? rounding.getInput()
                                                           : value;
@@ -43,7 +43,7 @@ static bool doesNoArithmetic(Operation *op) {
       .Default(false);
 }
 
-bool onnx::needsWidening(Operation *op) {
+bool frontend::needsWidening(Operation *op) {
   if (isa<BitcastOp, CastOp>(op))
     return false;
   return llvm::any_of(op->getOperands(), [&](Value operand) {
@@ -52,7 +52,7 @@ bool onnx::needsWidening(Operation *op) {
   });
 }
 
-void onnx::commitRounding(Operation *op) {
+void frontend::commitRounding(Operation *op) {
   if (isa<CastOp>(op))
     op->removeDiscardableAttr(kDeferredAttrName);
 }

@@ -6,13 +6,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef DYNTENSOR_LIB_IMPORT_TENSORBUILDER_H
-#define DYNTENSOR_LIB_IMPORT_TENSORBUILDER_H
+#ifndef DYNTENSOR_BUILDER_TENSORBUILDER_H
+#define DYNTENSOR_BUILDER_TENSORBUILDER_H
 
+#include "DynTensor/Builder/ImportError.h"
 #include "DynTensor/Dialect/Dyn/DynOps.h"
-#include "ImportError.h"
 
-namespace mlir::dyn::onnx {
+namespace mlir::dyn::frontend {
 
 /// Returns the type of a value that is known to be a ranked tensor.
 inline RankedTensorType getTensorType(Value tensor) {
@@ -32,6 +32,11 @@ public:
     throw ImportError(getLoc(), message);
   }
 
+  /// Rejects the model. On a path that is chosen at run time, `fail` only makes
+  /// that path a run-time error; this is for faults that hold on every path.
+  [[noreturn]] void refuse(const Twine &message) const {
+    throw ModelError(getLoc(), message);
+  }
   /// Builds an op that has a shape function, given its results' element types.
   template <typename OpT, typename... Args>
   SmallVector<Value> makeResults(ArrayRef<Type> elementTypes, Args &&...args) {
@@ -185,6 +190,6 @@ private:
   SizeEmitter emitter;
 };
 
-} // namespace mlir::dyn::onnx
+} // namespace mlir::dyn::frontend
 
-#endif // DYNTENSOR_LIB_IMPORT_TENSORBUILDER_H
+#endif // DYNTENSOR_BUILDER_TENSORBUILDER_H

@@ -1,24 +1,24 @@
 //===- ImportError.h ------------------------------------------------------===//
 //
-// How the importer gives up.
+// How an importer gives up.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef DYNTENSOR_LIB_IMPORT_IMPORTERROR_H
-#define DYNTENSOR_LIB_IMPORT_IMPORTERROR_H
+#ifndef DYNTENSOR_BUILDER_IMPORTERROR_H
+#define DYNTENSOR_BUILDER_IMPORTERROR_H
 
 #include "mlir/IR/Location.h"
 
 #include <stdexcept>
 
-namespace mlir::dyn::onnx {
+namespace mlir::dyn::frontend {
 
 /// Nearly every step of an op's importer can fail on a malformed model, so
-/// failure is an exception, which `importONNX` turns into a diagnostic. It must
-/// not be thrown through MLIR's own frames, such as those of a body-builder
-/// callback.
+/// failure is an exception, which each front end turns into a diagnostic. It
+/// must not be thrown through MLIR's own frames, such as those of a
+/// body-builder callback.
 class ImportError : public std::runtime_error {
 public:
   ImportError(Location loc, const Twine &message)
@@ -36,6 +36,13 @@ private:
   Location loc;
 };
 
+/// A fault of the model as such. Any other ImportError on a path that is chosen
+/// at run time only makes that path fail when it is taken.
+class ModelError : public ImportError {
+public:
+  using ImportError::ImportError;
+};
+
 /// Returns the text of a type or anything else that prints.
 template <typename T>
 std::string toString(const T &value) {
@@ -44,6 +51,6 @@ std::string toString(const T &value) {
   return text;
 }
 
-} // namespace mlir::dyn::onnx
+} // namespace mlir::dyn::frontend
 
-#endif // DYNTENSOR_LIB_IMPORT_IMPORTERROR_H
+#endif // DYNTENSOR_BUILDER_IMPORTERROR_H

@@ -1,22 +1,22 @@
 //===- ValueType.cpp ------------------------------------------------------===//
 //
-// What the importer knows of an ONNX value, beyond what an MLIR type can say.
+// What an importer knows of a value, beyond what an MLIR type can say.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "ValueType.h"
+#include "DynTensor/Builder/ValueType.h"
 
+#include "DynTensor/Builder/HalfFloats.h"
 #include "DynTensor/Dialect/Dyn/Folding.h"
-#include "HalfFloats.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
-using namespace mlir::dyn::onnx;
+using namespace mlir::dyn::frontend;
 
 static constexpr llvm::StringLiteral kAlternativesAttrName = "alternatives";
 
@@ -218,33 +218,33 @@ std::string ValueType::str() const {
          toString(storedAs(getNominalType()).getTensorType());
 }
 
-SmallVector<ValueType> onnx::getValueTypes(ValueRange values) {
+SmallVector<ValueType> frontend::getValueTypes(ValueRange values) {
   return llvm::map_to_vector(values, ValueType::of);
 }
 
-SmallVector<Value, 2> onnx::getStorage(Value value) {
+SmallVector<Value, 2> frontend::getStorage(Value value) {
   if (auto cast = value.getDefiningOp<UnrealizedConversionCastOp>())
     return cast.getInputs();
   return {getUnrounded(value)};
 }
 
-SmallVector<Type> onnx::getStorageTypes(ArrayRef<ValueType> types) {
+SmallVector<Type> frontend::getStorageTypes(ArrayRef<ValueType> types) {
   SmallVector<Type> storage;
   for (const ValueType &type : types)
     storage.append(type.getStorageTypes());
   return storage;
 }
 
-SmallVector<Value> onnx::storeAll(TensorBuilder &builder, ValueRange values,
-                                  ArrayRef<ValueType> types) {
+SmallVector<Value> frontend::storeAll(TensorBuilder &builder, ValueRange values,
+                                      ArrayRef<ValueType> types) {
   SmallVector<Value> storage;
   for (auto [value, type] : llvm::zip_equal(values, types))
     storage.append(type.store(builder, value));
   return storage;
 }
 
-SmallVector<Value> onnx::loadAll(TensorBuilder &builder, ValueRange storage,
-                                 ArrayRef<ValueType> types) {
+SmallVector<Value> frontend::loadAll(TensorBuilder &builder, ValueRange storage,
+                                     ArrayRef<ValueType> types) {
   SmallVector<Value> values;
   for (const ValueType &type : types) {
     size_t count = type.getStorageTypes().size();
