@@ -4,26 +4,34 @@ dyn_library(DynCodegen
   Analysis/Loops.cpp
   Analysis/Variation.cpp
   Analysis/Work.cpp
-    Fusion/CodedMatrix.cpp
+  Attention/AttentionEmitter.cpp
+  Attention/AttentionPlan.cpp
+  Attention/FewRows.cpp
+  Attention/ManyRows.cpp
+  Attention/RegionReader.cpp
+  Fusion/CodedMatrix.cpp
   Fusion/FoldKernels.cpp
   Fusion/FormKernels.cpp
+  Fusion/FuseAttentions.cpp
   Fusion/FuseDecoding.cpp
   Fusion/FuseKernels.cpp
-    Fusion/NarrowConversions.cpp
+  Fusion/NarrowConversions.cpp
   Fusion/Reads.cpp
-    Fusion/RelaxEpilogues.cpp
+  Fusion/RelaxEpilogues.cpp
   Fusion/RoundFactors.cpp
   Layout/AssignLayouts.cpp
-    Layout/DecodeAhead.cpp
+  Layout/DecodeAhead.cpp
   Layout/MicroKernelUse.cpp
   Layout/PackWeights.cpp
   Layout/Packing.cpp
   Outline/Bands.cpp
   Outline/ChainLoops.cpp
   Outline/Chains.cpp
+  Outline/KernelFunction.cpp
   Outline/OutlineKernels.cpp
   Outline/ParallelLoop.cpp
   Outline/Rings.cpp
+  Outline/Slots.cpp
   Outline/Window.cpp
   Schedule/ChooseSchedules.cpp
   Schedule/Schedule.cpp

@@ -101,7 +101,7 @@ static void addEffectLowering(OpPassManager &manager) {
 }
 
 static void addKernelFormation(OpPassManager &functions, bool roundsFactors) {
-  functions.addPass(createConvertDynToLinalgPass());
+  functions.addPass(createConvertDynToLinalgPass({/*keepsAttention=*/true}));
   functions.addPass(createVerifyStagePass({"linalg"}));
   functions.addPass(createFormKernelsPass());
   functions.addPass(createVerifyStagePass({"kernels"}));
@@ -159,6 +159,8 @@ void dyn::buildToKernelsPipeline(OpPassManager &manager,
     manager.addPass(createConvertUpstreamToDynPass());
     buildSimplifyPipeline(manager);
     manager.addPass(createNarrowProductsPass());
+    if (!options.exactNonFinite)
+      manager.addPass(createRecognizeAttentionPass());
     manager.addPass(createDeferSoftmaxPass());
     manager.addPass(createFoldWeightsPass());
     addLoopOptimizations(manager);

@@ -1,6 +1,7 @@
 dyn_library(DynConversion USES_DYN_OPS
   DynToLinalg/ArgReductions.cpp
   DynToLinalg/Arrays.cpp
+  DynToLinalg/Attention.cpp
   DynToLinalg/DynToLinalg.cpp
   DynToLinalg/IntegerMeans.cpp
   DynToLinalg/Layout.cpp

@@ -5,6 +5,7 @@ dyn_library(DynDialect USES_DYN_OPS
   Dyn/Effects/PurityAttrs.cpp
   Dyn/IR/ArrayFolds.cpp
   Dyn/IR/ArrayOps.cpp
+  Dyn/IR/AttentionOps.cpp
   Dyn/IR/CheckOps.cpp
   Dyn/IR/CreationOps.cpp
   Dyn/IR/DiscardableAttrs.cpp

@@ -21,6 +21,10 @@ dyn_library(DynTransforms USES_DYN_OPS
   Products/DeferSoftmax.cpp
   Products/NarrowProducts.cpp
   Products/Quantized.cpp
+  Products/RecognizeAttention.cpp
+  Products/Scores.cpp
+  Products/Softmax.cpp
+  Products/Views.cpp
   Purity/Dataflow.cpp
   Purity/InferPurity.cpp
   Shapes/ApplyFacts.cpp

@@ -58,7 +58,8 @@ def compile(
             its arguments of function type.
         libraries: Shared libraries that define its other external functions.
         simplify: False leaves out the rewrites from dyn to dyn.
-        exact_nonfinite: Computes every convolution directly, without Winograd's algorithm.
+        exact_nonfinite: Computes every convolution directly, without Winograd's algorithm, and
+            the hidden keys of an attention that is spelled out.
         profile: Builds in the timers that `Model.profile` reads.
         progress: Is told each activity of the compiler as it begins.
 

@@ -97,7 +97,8 @@ def test_grouped_and_transposed_convolutions(cpu):
     assert_matches_onnxruntime(model, images(24, sizes), cpu=cpu, threads=2)
 
 
-def test_attention_in_bands(cpu):
+@pytest.mark.parametrize("in_bands", [False, True])
+def test_attention(cpu, in_bands):
     model = parse_onnx(
         """g (float[2, 3, s, 24] q, float[2, 3, t, 24] k) => (float[2, s, 3, 24] y) {
             turned = Transpose<perm = [0, 1, 3, 2]>(k)
@@ -110,7 +111,7 @@ def test_attention_in_bands(cpu):
     sizes = [(1, 1), (0, 4), (4, 0), (1, 700), (7, 13), (131, 67), (53, 1500)]
     inputs = [{"q": random(2, 3, s, 24), "k": random(2, 3, t, 24, seed=1)} for s, t in sizes]
     compiled = assert_matches_onnxruntime(
-        model, inputs, atol=5e-5, cpu=cpu, profile=True, threads=3
+        model, inputs, atol=5e-5, cpu=cpu, profile=True, threads=3, exact_nonfinite=in_bands
     )
     products = 2 * (2 * 2 * 3 * 53 * 1500 * 24)
     assert products <= sum(run.flops for run in compiled.profile(inputs[-1])) <= 1.2 * products

@@ -126,8 +126,8 @@ def AssignLayoutsPass : Codegen_TargetPass<"dyn-assign-layouts", "::mlir::func::
 def ChooseSchedulesPass : Codegen_TargetPass<"dyn-choose-schedules", "::mlir::func::FuncOp"> {
   let summary = "Decides the tiles and tasks of each kernel";
   let description = [{
-    Sets `kernel.schedule`, and says in a remark why a kernel misses the fast
-    path. A kernel that has a schedule keeps it, if it can run so, and is final:
+    Sets `kernel.schedule`, or an attention's `schedule`, and says in a remark why
+    a kernel misses the fast path. A kernel that has a schedule keeps it, if it can run so, and is final:
     it is neither fused nor laid out anew.
 
     Example: `test/Codegen/Schedule/tiles.mlir`.
@@ -152,9 +152,9 @@ def OutlineKernelsPass : Pass<"dyn-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Moves each kernel into a function on flat buffers, and launches it";
   let description = [{
     The function is one `scf.parallel`, with axes merged where all reads allow.
-    Kernels that pass rows from one to the next, such as an attention or a
-    depthwise and a pointwise convolution, share a function that runs them on one
-    band of rows at a time.
+    Kernels that pass rows from one to the next, such as a depthwise and a
+    pointwise convolution, share a function that runs them on one band of rows at
+    a time. A `kernel.attention` moves as it is, and gets its buffers.
 
     Identical functions are merged, since tensors and sizes are arguments.
   }];
@@ -173,6 +173,7 @@ def VectorizeKernelsPass : Codegen_TargetPass<"dyn-vectorize-kernels", "::mlir::
   }];
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect", "::mlir::dyn::kernel::KernelDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
     "::mlir::vector::VectorDialect"
   ];
 }

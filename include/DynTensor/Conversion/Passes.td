@@ -43,6 +43,11 @@ def ConvertDynToLinalgPass : Pass<"dyn-convert-to-linalg"> {
 
     A kernel relies on the checks before it, so no later pass may hoist one.
   }];
+  let options = [
+    Option<"keepsAttention", "keep-attention", "bool", "false",
+           "Lower an attention to `kernel.attention` where that can run it, "
+           "rather than to two products and a softmax">
+  ];
   let dependentDialects = [
     "::mlir::dyn::DynDialect", "::mlir::dyn::kernel::KernelDialect",
     "::mlir::dynrt::RTDialect", "::mlir::linalg::LinalgDialect"

@@ -11,11 +11,28 @@
 
 include "mlir/Pass/PassBase.td"
 
+def RecognizeAttentionPass : Pass<"dyn-recognize-attention", "::mlir::ModuleOp"> {
+  let summary = "Finds the attentions that a program spells out";
+  let description = [{
+    Replaces a product, a softmax of it and a product with that by
+    `dyn.attention`. In between may stand, in any order, factors, added tensors,
+    selects, a soft cap and reshapes of the leading axes. Heads that are repeated
+    by a broadcast become groups. A row that is masked whole keeps its result.
+    A remark says why a softmax that feeds a product is left alone.
+
+    This changes rounding, and NaN or an infinity in a hidden key may no longer
+    reach the result.
+
+    Example: `test/Transforms/Products/recognize-attention.mlir`.
+  }];
+  let dependentDialects = ["::mlir::dyn::DynDialect"];
+}
+
 def DeferSoftmaxPass : Pass<"dyn-defer-softmax"> {
   let summary = "Divides by a softmax's sum after the product that it feeds";
   let description = [{
-    An attention then computes each exponential once, and divides its results
-    rather than its scores. This changes rounding.
+    What `dyn-recognize-attention` leaves then computes each exponential once, and
+    divides its results rather than its scores. This changes rounding.
 
     Example: `test/Transforms/Products/defer-softmax.mlir`.
   }];

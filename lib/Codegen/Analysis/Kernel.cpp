@@ -20,6 +20,15 @@ std::vector<FormulaOp> dyn::collectKernels(Operation *root) {
   return kernels;
 }
 
+SmallVector<kernel::AttentionOp> dyn::collectAttentions(Operation *root) {
+  SmallVector<kernel::AttentionOp> attentions;
+  root->walk([&](kernel::AttentionOp op) {
+    if (op.getResult())
+      attentions.push_back(op);
+  });
+  return attentions;
+}
+
 SmallVector<tensor::ExtractOp> dyn::getReads(FormulaOp kernel) {
   SmallVector<tensor::ExtractOp> reads;
   kernel.walk([&](tensor::ExtractOp read) { reads.push_back(read); });
@@ -112,6 +121,8 @@ OpFoldResult dyn::getSize(OpBuilder &builder, Value tensor, int64_t axis) {
                    axis);
   if (auto kernel = tensor.getDefiningOp<FormulaOp>())
     return kernel.getSizes()[axis];
+  if (auto attention = tensor.getDefiningOp<kernel::AttentionOp>())
+    return attention.getSizes()[axis];
   if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
     return empty.getDynamicSize(axis);
   if (auto view = tensor.getDefiningOp<dynrt::ViewOp>())

@@ -22,6 +22,8 @@ using kernel::ScheduleAttr;
 
 /// Returns the kernels under `root`, in program order.
 std::vector<FormulaOp> collectKernels(Operation *root);
+/// Likewise for the attentions that have not been outlined.
+SmallVector<kernel::AttentionOp> collectAttentions(Operation *root);
 
 SmallVector<tensor::ExtractOp> getReads(FormulaOp kernel);
 

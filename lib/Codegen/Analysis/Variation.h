@@ -31,8 +31,11 @@ public:
   /// only.
   bool dependsOnIndex(Value value) { return lookup(value).depends; }
   bool dependsOnIndex(Operation *op) {
-    return llvm::any_of(op->getResults(),
-                        [&](Value result) { return dependsOnIndex(result); });
+    return anyDependsOnIndex(op->getResults());
+  }
+  bool anyDependsOnIndex(ValueRange values) {
+    return llvm::any_of(values,
+                        [&](Value value) { return dependsOnIndex(value); });
   }
   Kind getKind(Value value) { return lookup(value).kind; }
   bool isUniform(Value value) { return getKind(value) == Kind::Uniform; }

@@ -10,6 +10,7 @@
 #include "Analysis/Variation.h"
 #include "Analysis/Work.h"
 #include "DynTensor/Codegen/Passes.h"
+#include "FuseAttentions.h"
 #include "Reads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -167,6 +168,8 @@ namespace {
 class Fusion {
 public:
   void visit(FormulaOp producer) {
+    if (isView(producer) || isWidenedView(producer))
+      inlineIntoAttentions(producer);
     SmallVector<tensor::ExtractOp> reads = getDistinctReads(producer);
     bool isInlined = isView(producer) || shouldInline(producer, reads);
     // A padded copy is cheap beside a dense convolution, and keeps its inner
@@ -237,6 +240,7 @@ struct FuseKernelsPass final : dyn::impl::FuseKernelsPassBase<FuseKernelsPass> {
     for (FormulaOp kernel : llvm::reverse(kernels))
       if (!kernel.getSchedule())
         fusion.visit(kernel);
+    finishAttentions(getOperation());
   }
 };
 

@@ -36,7 +36,8 @@ static SmallVector<int64_t> getOrder(int64_t rank, int64_t axis) {
 
 static bool isKernelRead(OpOperand &use) {
   return isa<tensor::ExtractOp>(use.getOwner()) &&
-         use.getOwner()->getParentOfType<FormulaOp>();
+         (use.getOwner()->getParentOfType<FormulaOp>() ||
+          use.getOwner()->getParentOfType<kernel::AttentionOp>());
 }
 
 /// Makes `read` take the same element from a tensor with its axes in `order`.

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Attention/AttentionPlan.h"
 #include "DynTensor/Codegen/Passes.h"
 #include "Layout/Packing.h"
 #include "Schedule.h"
@@ -64,6 +65,9 @@ struct ChooseSchedulesPass final
     FailureOr<Target> target = getTarget(getOperation(), features);
     if (failed(target))
       return signalPassFailure();
+    for (kernel::AttentionOp attention : collectAttentions(getOperation()))
+      if (!attention.getSchedule())
+        attention.setScheduleAttr(chooseSchedule(attention, *target));
     for (FormulaOp kernel : collectKernels(getOperation())) {
       LoopSpace space = LoopSpace::get(kernel);
       if (ScheduleAttr given = kernel.getSchedule()) {

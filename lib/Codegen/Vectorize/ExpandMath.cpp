@@ -322,7 +322,8 @@ static LogicalResult approximateExp(math::ExpOp op, PatternRewriter &rewriter) {
     return isa<arith::AddFOp>(user) &&
            matchPattern(user->getOperand(1), m_OneFloat());
   });
-  return isAbsorbed
+  return isAbsorbed ||
+                 bitEnumContainsAll(op.getFastmath(), arith::FastMathFlags::afn)
              ? approximate<math::ExpOp, &Approximation::normalExp>(op, rewriter)
              : approximate<math::ExpOp, &Approximation::exp>(op, rewriter);
 }

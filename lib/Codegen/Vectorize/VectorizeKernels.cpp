@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Loops.h"
+#include "Attention/AttentionEmitter.h"
 #include "BlockSums.h"
 #include "DynTensor/Codegen/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
@@ -22,6 +23,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_VECTORIZEKERNELSPASS
@@ -247,14 +249,19 @@ struct VectorizeKernelsPass final
     // loop of one step, and with it the form of a kernel.
     (void)applyPatternsGreedily(function, FrozenRewritePatternSet());
     function.walk([&](scf::ParallelOp loop) {
-      SmallVector<Value> share(function.getArguments().take_back(2));
+      SmallVector<Value> own(function.getArguments().take_back(2));
       // The loops around the stages of a chain have shared out the work.
       if (ImplicitLocOpBuilder builder(loop.getLoc(), loop);
           loop->getParentOp() != function)
-        share = {buildIndex(builder, 0), buildIndex(builder, 1)};
-      LoopNestBuilder(loop, *target).build(share[0], share[1]);
+        own = {buildIndex(builder, 0), buildIndex(builder, 1)};
+      LoopNestBuilder(loop, *target).build(own[0], own[1]);
       loop.erase();
     });
+    ValueRange share = function.getArguments().take_back(2);
+    for (kernel::AttentionOp attention :
+         llvm::to_vector(function.getOps<kernel::AttentionOp>()))
+      if (failed(emitAttention(attention, *target, share[0], share[1])))
+        return signalPassFailure();
     lowerReadsAndDots(function, *target);
   }
 };

@@ -38,7 +38,8 @@ static bool isMappedOverTensors(Operation *op) {
 namespace {
 class FunctionLowering {
 public:
-  explicit FunctionLowering(Operation *function) : lowering(function) {}
+  FunctionLowering(Operation *function, bool keepsAttention)
+      : lowering(function), keepsAttention(keepsAttention) {}
 
   /// Replaced ops are erased last, because the shape context knows their
   /// values.
@@ -150,6 +151,11 @@ private:
               PoolArgMaxOp, RoiAlignOp, RoiPoolOp, ScatterElementsOp,
               ScatterNDOp, ScanOp, DetOp, DFTOp>(
             [&](auto typed) { return Values{lowerOp(lowering, typed, shape)}; })
+        .Case([&](AttentionOp attention) {
+          return Values{keepsAttention
+                            ? lowerToAttentionKernel(lowering, attention)
+                            : spellOutAttention(lowering, attention)};
+        })
         .Case([&](ElementOpInterface formula) {
           return Values{lowering.buildParallel(
               shape, getElementTypeOrSelf(op->getResult(0)),
@@ -241,6 +247,7 @@ private:
   }
 
   Lowering lowering;
+  bool keepsAttention;
   ShapeContext &shapes = lowering.getShapes();
   DimensionAnalysis analysis{shapes, DimensionAnalysis::Checks::Dominating};
   SmallVector<Operation *> replaced;
@@ -248,10 +255,13 @@ private:
 
 struct ConvertDynToLinalgPass final
     : dyn::impl::ConvertDynToLinalgPassBase<ConvertDynToLinalgPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     getOperation()->walk<WalkOrder::PreOrder>(
         [&](FunctionOpInterface function) {
-          if (failed(FunctionLowering(function).lowerRegions(function)))
+          if (failed(FunctionLowering(function, keepsAttention)
+                         .lowerRegions(function)))
             signalPassFailure();
           return WalkResult::skip();
         });

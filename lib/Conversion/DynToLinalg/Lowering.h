@@ -124,6 +124,11 @@ Value lowerOp(Lowering &lowering, DetOp op, ArrayRef<Size> shape);
 Value lowerOp(Lowering &lowering, DFTOp op, ArrayRef<Size> shape);
 /// \}
 
+/// Builds `op` from products and reductions, which store all of its scores.
+Value spellOutAttention(Lowering &lowering, AttentionOp op);
+/// Builds `op` as a `kernel.attention`, or else says why not and spells it out.
+Value lowerToAttentionKernel(Lowering &lowering, AttentionOp op);
+
 /// Lowers an op that the runtime implements. Returns null for any other.
 Operation *lowerToRuntimeCall(Lowering &lowering, Operation *op);
 /// Lowers an op on arrays. Returns null for any other.

@@ -86,6 +86,31 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
+LogicalResult
+AttentionScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                              int64_t lanes, int64_t vectors, int64_t height,
+                              int64_t block, int64_t taskTiles, int64_t fewRows,
+                              int64_t passRows) {
+  constexpr int64_t kMaxBlock = 1024;
+  constexpr int64_t kMaxCount = 16;
+  if (!llvm::is_contained({4, 8, 16}, lanes))
+    return emitError() << "lanes must be 4, 8 or 16";
+  if (height < 1 || kMaxHeight % height != 0)
+    return emitError() << "height must divide " << kMaxHeight;
+  if (block < 1 || block > kMaxBlock ||
+      block % std::max(lanes, kMaxHeight) != 0)
+    return emitError() << "block must be a multiple of lanes and of "
+                       << kMaxHeight << ", up to " << kMaxBlock;
+  for (int64_t count : {vectors, taskTiles, passRows})
+    if (count < 1 || count > kMaxCount)
+      return emitError()
+             << "vectors, task_tiles and pass_rows must be from 1 to "
+             << kMaxCount;
+  if (fewRows < 0 || fewRows > kMaxCount)
+    return emitError() << "few_rows must be from 0 to " << kMaxCount;
+  return success();
+}
+
 static LogicalResult verifyUnrolledAxes(Operation *op, ArrayRef<int64_t> axes) {
   auto type = op->getNumResults() == 1
                   ? dyn_cast<RankedTensorType>(op->getResult(0).getType())

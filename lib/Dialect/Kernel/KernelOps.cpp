@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::dyn::kernel;
@@ -169,6 +170,65 @@ std::optional<SmallVector<OpFoldResult>> ContractOp::getLoopUpperBounds() {
 std::optional<SmallVector<OpFoldResult>> ContractOp::getLoopSteps() {
   return SmallVector<OpFoldResult>(getSizes().size(),
                                    getAsIndexOpFoldResult(getContext(), 1));
+}
+
+//===----------------------------------------------------------------------===//
+// AttentionOp
+//===----------------------------------------------------------------------===//
+
+SmallVector<OpFoldResult> AttentionOp::getSizes() {
+  SmallVector<OpFoldResult> sizes = getAsOpFoldResult(getBatch());
+  sizes.append(
+      {getAsOpFoldResult(getHeads()), getAsOpFoldResult(getQueries())});
+  if (getInterleaved())
+    std::swap(sizes.back(), sizes.end()[-2]);
+  sizes.push_back(
+      getAsIndexOpFoldResult(getContext(), getWidthAttr().getInt()));
+  return sizes;
+}
+
+void AttentionOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  for (OpOperand &buffer : getBuffersMutable())
+    effects.emplace_back(MemoryEffects::Write::get(), &buffer);
+}
+
+LogicalResult AttentionOp::verifyRegions() {
+  if (getResult() ? getThreads() || !getBuffers().empty()
+                  : !getThreads() || getBuffers().size() != NumBuffers)
+    return emitOpError("needs either a result, or threads and ")
+           << +NumBuffers << " buffers";
+  if (getResult()) {
+    SmallVector<int64_t> shape = decomposeMixedValues(getSizes()).first;
+    if (failed(verifyCompatibleShape(shape, getResult().getType().getShape())))
+      return emitOpError("has sizes that do not fit ") << getResult().getType();
+  }
+
+  Type real = Float32Type::get(getContext());
+  Type index = IndexType::get(getContext());
+  auto verifyPart = [&](Region &region, StringRef name, size_t indices,
+                        ArrayRef<Type> types) -> LogicalResult {
+    if (region.empty())
+      return success();
+    if (!llvm::equal(region.getArgumentTypes(),
+                     SmallVector<Type>(getBatch().size() + indices, index)) ||
+        !isa<YieldOp>(region.front().back()) ||
+        !llvm::equal(region.front().back().getOperandTypes(), types))
+      return emitOpError("needs a ")
+             << name << " that takes " << getBatch().size() + indices
+             << " indices, and yields " << types;
+    return success();
+  };
+  bool dropsProducts =
+      !getBias().empty() && getBias().front().back().getNumOperands() == 2;
+  return success(
+      succeeded(verifyPart(getQuery(), "query", 3, real)) &&
+      succeeded(verifyPart(getKey(), "key", 3, real)) &&
+      succeeded(verifyPart(getValue(), "value", 3, real)) &&
+      succeeded(verifyPart(getBias(), "bias", 3,
+                           SmallVector<Type>(dropsProducts ? 2 : 1, real))) &&
+      succeeded(verifyPart(getWindow(), "window", 2, {index, index})) &&
+      succeeded(verifyPart(getSink(), "sink", 2, real)));
 }
 
 //===----------------------------------------------------------------------===//

@@ -9,7 +9,6 @@
 #include "Attention.h"
 
 #include "../OpRegistry.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -42,41 +41,54 @@ static Value restoreForm(Node &node, Term heads) {
   return getRank(input) == 3 ? joinHeads(heads) : heads;
 }
 
-Term onnx::multiplyHeads(Term lhs, Term rhs) {
-  if (isEqualConstantIntOrValue(lhs.getSize(1), rhs.getSize(1)))
-    return matmul(lhs, rhs);
-  Term groups = splitAxis(lhs, 1, rhs.getSize(1));
-  return mergeAxes(matmul(groups, rhs.unsqueeze(2)), 1);
+void Attention::readScale(Node &node) {
+  if (float given = node.getFloat("scale", 0); given != 0)
+    scale = given;
 }
 
-Term onnx::scoreKeys(Term queries, Term keys, std::optional<float> scale) {
-  Term scores =
-      multiplyHeads(queries, keys.toTypeOf(queries).transpose({0, 1, 3, 2}));
-  if (scale)
-    return scores * *scale;
-  Term width = toTerm(queries.getBuilder(), queries.getSize(3));
-  return scores / sqrt(width.toTypeOf(scores));
+void Attention::hideBefore(Term position) {
+  first = first ? maximum(position, first) : position;
 }
 
-static Term applyMask(Node &node, Term scores, Term mask) {
+void Attention::hideFrom(Term position) {
+  end = end ? minimum(position, end) : position;
+}
+
+void Attention::addBias(Term term) {
+  term = term.toTypeOf(queries);
+  bias = bias ? term + bias : term;
+}
+
+Term Attention::build() const {
+  TensorBuilder &builder = queries.getBuilder();
+  auto match = [&](Value real) {
+    return real ? builder.convert(real, queries.getElementType()) : real;
+  };
+  return {builder, builder.make<AttentionOp>(
+                       queries, match(keys), match(values), mask, match(bias),
+                       first, end, match(sink),
+                       scale ? builder.getF64FloatAttr(*scale) : nullptr,
+                       softcap > 0 ? builder.getF64FloatAttr(softcap) : nullptr,
+                       /*masked_score=*/nullptr, zeroRows)};
+}
+
+static void addMask(Node &node, Attention &attention, Term mask) {
   bool isBoolean = mask.getElementType().isInteger(1);
   if (!isBoolean)
-    mask = mask.toTypeOf(scores);
+    mask = mask.toTypeOf(attention.queries);
   int64_t rank = getRank(mask);
   if (node.getOpset() >= 24 && rank > 0) {
     // Keys beyond the end of the mask take no part.
     SizeBuilder sizes(node);
-    Size missing = sizes.getDim(scores, 3) - sizes.getDim(mask, rank - 1);
+    Size missing =
+        sizes.getDim(attention.keys, 2) - sizes.getDim(mask, rank - 1);
     SmallVector<Value> before(rank, node.index(0));
     SmallVector<Value> after = before;
     after.back() = sizes.emit(max(missing, 0));
     mask = {node, node.pad(mask, before, after, PadMode::Constant,
                            mask.constant(isBoolean ? 0 : -INFINITY))};
   }
-  mask = broadcastOnto(mask, scores);
-  // A key stays hidden even if its score is NaN or infinite.
-  return isBoolean ? where(mask, scores, -INFINITY)
-                   : where(isEqual(mask, -INFINITY), mask, scores + mask);
+  (isBoolean ? attention.mask : attention.bias) = mask;
 }
 
 /// Returns how far a query sees to one side, or nothing if there is no limit.
@@ -87,32 +99,62 @@ static std::optional<int64_t> getWindowSize(Node &node, StringRef name) {
   return size < 0 ? std::nullopt : std::optional(std::min(size, 2 * kMaxSize));
 }
 
-/// Applies the mask, causality, the window and the lengths of padded keys.
-static Term excludeKeys(Node &node, Term scores) {
-  if (node.hasInput(3))
-    scores = applyMask(node, scores, getTerm(node, 3));
-  Term keys = countUpTo(node, scores.getSize(3));
+/// Applies causality, the window and the lengths of padded keys.
+static void addWindow(Node &node, Attention &attention) {
+  Value count = attention.queries.getSize(2);
   // The position of each query among the keys.
-  Term queries = countUpTo(node, scores.getSize(2)).unsqueeze(1);
+  Term queries = countUpTo(node, count).unsqueeze(1);
   if (node.hasInput(4))
     queries = queries + toTerm(node, getTerm(node, 4).getSize(2));
   if (node.hasInput(6)) {
-    Term lengths = broadcastOnto(getTerm(node, 6).alignWithAxis(0, 4), scores);
-    scores = where(keys < lengths, scores, -INFINITY);
+    Term lengths = getTerm(node, 6).alignWithAxis(0, 4);
+    attention.hideFrom(lengths);
     if (!node.hasInput(4))
-      queries = queries + (lengths - toTerm(node, scores.getSize(2)));
+      queries = queries + (lengths - toTerm(node, count));
   }
   std::optional<int64_t> right = getWindowSize(node, "right_window_size");
   if (node.getInt("is_causal", 0))
     right = 0;
   if (right)
-    scores = where(keys <= queries + toTerm(node, *right), scores, -INFINITY);
+    attention.hideFrom(queries + toTerm(node, *right + 1));
   if (std::optional<int64_t> left = getWindowSize(node, "left_window_size"))
-    scores = where(keys >= queries - toTerm(node, *left), scores, -INFINITY);
-  return scores;
+    attention.hideBefore(queries - toTerm(node, *left));
 }
 
-Term onnx::weighKeys(Term scores) {
+/// Returns the scores at a stage: scaled, capped, masked or after the softmax.
+static Term spellOutScores(Node &node, const Attention &attention,
+                           int64_t stage) {
+  Term queries = attention.queries;
+  Term keys = attention.keys.toTypeOf(queries).transpose({0, 1, 3, 2});
+  Term scores = mergeAxes(
+      matmul(splitAxis(queries, 1, keys.getSize(1)), keys.unsqueeze(2)), 1);
+  scores =
+      attention.scale
+          ? scores * *attention.scale
+          : scores / sqrt(toTerm(node, queries.getSize(3)).toTypeOf(scores));
+  if (stage >= 1 && attention.softcap > 0)
+    scores = tanh(scores / attention.softcap) * attention.softcap;
+  if (stage < 2)
+    return scores;
+
+  // A key stays hidden even if its score is NaN or infinite.
+  auto fit = [&](Value operand) {
+    return broadcastOnto({node, operand}, scores);
+  };
+  Term positions = countUpTo(node, keys.getSize(3));
+  if (attention.bias) {
+    Term bias = fit(attention.bias).toTypeOf(scores);
+    scores = where(isEqual(bias, -INFINITY), bias, scores + bias);
+  }
+  if (attention.mask)
+    scores = where(fit(attention.mask), scores, -INFINITY);
+  if (attention.first)
+    scores = where(positions >= fit(attention.first), scores, -INFINITY);
+  if (attention.end)
+    scores = where(positions < fit(attention.end), scores, -INFINITY);
+  if (stage < 3)
+    return scores;
+
   Term largest = scores.reduce(Reduction::Max, 3);
   Term isBlind = isEqual(largest, -INFINITY);
   Term powers = exp(scores - where(isBlind, 0, largest));
@@ -133,25 +175,22 @@ static SmallVector<Value> importAttention(Node &node) {
                : heads;
   };
   Term queries = getHeads(node, 0, "q_num_heads").toFloat();
-  Term keys = getWithPast(1, 4);
-  Term values = getWithPast(2, 5);
+  if (node.getInt("softmax_precision", 0) == proto::TensorProto::DOUBLE)
+    queries = queries.to(node.getF64Type());
+  Attention attention{queries, getWithPast(1, 4), getWithPast(2, 5)};
+  if (node.hasAttribute("scale"))
+    attention.scale = node.getFloat("scale");
+  attention.softcap = node.getFloat("softcap", 0);
+  if (node.hasInput(3))
+    addMask(node, attention, getTerm(node, 3));
+  addWindow(node, attention);
 
-  Term scores = scoreKeys(queries, keys,
-                          node.hasAttribute("scale")
-                              ? std::optional(node.getFloat("scale"))
-                              : std::nullopt);
-  float cap = node.getFloat("softcap", 0);
-  Term capped = cap > 0 ? tanh(scores / cap) * cap : scores;
-  Term masked = excludeKeys(node, capped);
-  bool isPrecise =
-      node.getInt("softmax_precision", 0) == proto::TensorProto::DOUBLE;
-  Term weights = weighKeys(isPrecise ? masked.to(node.getF64Type()) : masked)
-                     .toTypeOf(scores);
-
-  Term result = multiplyHeads(weights, values.toTypeOf(weights));
-  std::array stages = {scores, capped, masked, weights};
-  return {restoreForm(node, result), keys, values,
-          stages[stage].toTypeOf(node.getInput(0))};
+  SmallVector<Value> results = {restoreForm(node, attention.build()),
+                                attention.keys, attention.values};
+  if (node.hasOutput(3))
+    results.push_back(
+        spellOutScores(node, attention, stage).toTypeOf(node.getInput(0)));
+  return results;
 }
 
 Term onnx::rotate(Term heads, Term cosines, Term sines, Value count,

@@ -18,22 +18,31 @@ namespace mlir::dyn::onnx {
 Term splitHeads(Term rows, Value count);
 Term joinHeads(Term heads);
 
-/// Each head of `rhs` serves a group of neighbouring heads of `lhs`.
-Term multiplyHeads(Term lhs, Term rhs);
+/// The parts of a `dyn.attention` on heads. Optional ones are null.
+struct Attention {
+  /// Takes the attribute `scale` of ONNX Runtime's ops, where 0 is none.
+  void readScale(Node &node);
+  /// Each hides further keys, by a column of their positions.
+  /// \{
+  void hideBefore(Term position);
+  void hideFrom(Term position);
+  /// \}
+  void addBias(Term term);
+  Term build() const;
 
-/// Returns the products of queries and keys, times `scale` or else over the
-/// root of their width.
-Term scoreKeys(Term queries, Term keys, std::optional<float> scale);
-
-/// The same by the attribute `scale` of ONNX Runtime's ops, where 0 is none.
-inline Term scoreKeys(Node &node, Term queries, Term keys) {
-  float scale = node.getFloat("scale", 0);
-  return scoreKeys(queries, keys,
-                   scale == 0 ? std::nullopt : std::optional(scale));
-}
-
-/// A softmax that gives zeros for a query that sees no key.
-Term weighKeys(Term scores);
+  Term queries;
+  Term keys;
+  Term values;
+  Value mask = nullptr;
+  Value bias = nullptr;
+  Value first = nullptr;
+  Value end = nullptr;
+  Value sink = nullptr;
+  std::optional<float> scale = std::nullopt;
+  /// 0 is none.
+  float softcap = 0;
+  ZeroRows zeroRows = ZeroRows::Blind;
+};
 
 /// Turns pairs out of the first `count` features of `heads` by angles that
 /// broadcast against them. A null `count` stands for all. The two features of a

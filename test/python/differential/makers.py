@@ -206,6 +206,37 @@ def product(g, x):
     return g.apply("MatMul", x, other, exact=False)
 
 
+def adjust_scores(g, scores):
+    """Returns scores that are scaled, biased, masked or capped."""
+    number = g.constant(np.asarray(g.pick(0.125, 0.5, 2), scores.dtype))
+    step = g.pick("Mul", "Div", "Add", "Add", "Where", "Where", "Tanh")
+    if step == "Tanh":
+        return g.apply("Tanh", scores, exact=False)
+    if step == "Add":
+        return g.apply("Add", scores, partner(g, scores))
+    if step != "Where":
+        return g.apply(step, scores, number)
+    other = partner(g, scores)
+    require(other.exact)
+    penalty = g.constant(np.asarray(g.pick(0, -4, -200), scores.dtype))
+    return g.apply("Where", g.apply("Less", other, number), *g.pick([scores, penalty], [penalty, scores]))
+
+
+@maker(4)
+def attention(g, x):
+    require(x.rank > 1 and x.dtype == np.float32)
+    depth, lengths = x.fixed_size(-1), [g.pick(1, 2), g.between(3, 20), g.between(60, 150)]
+    stack = [[g.pick(size, size, 1) for size in shape[:-2]] for shape in x.shapes]
+    shapes = [(*sizes, length, depth) for sizes, length in zip(stack, lengths, strict=True)]
+    keys = x if g.chance(0.3) else g.input([g.data(shape, x.dtype) for shape in shapes], 0.9)
+    swapped = [*range(x.rank - 2), x.rank - 1, x.rank - 2]
+    scores = g.apply("MatMul", x, g.apply("Transpose", keys, perm=swapped), exact=False)
+    for _ in range(g.between(0, 3)):
+        scores = adjust_scores(g, scores)
+    weights = g.apply("Softmax", scores, exact=False)
+    return g.apply("MatMul", weights, g.apply("Abs", keys), exact=False)
+
+
 @maker(5)
 def reduction(g, x):
     axes = sorted({g.axis(x) % x.rank for _ in range(g.between(1, 3))})

@@ -36,4 +36,11 @@ def Dyn_Padding : Dyn_Enum<"Padding", "way to pad a sliding window", [
   I32EnumAttrCase<"SameLower", 2, "same_lower">]>;
 def Dyn_PaddingAttr : EnumAttr<Dyn_Dialect, Dyn_Padding, "padding">;
 
+def Dyn_ZeroRows : Dyn_Enum<"ZeroRows",
+    "set of queries that give zeros in place of NaN", [
+  I32EnumAttrCase<"Blind", 0, "blind">,
+  I32EnumAttrCase<"None", 1, "none">,
+  I32EnumAttrCase<"Undefined", 2, "undefined">]>;
+def Dyn_ZeroRowsAttr : EnumAttr<Dyn_Dialect, Dyn_ZeroRows, "zero_rows">;
+
 #endif // DYNTENSOR_DIALECT_DYN_DYNATTRS_TD

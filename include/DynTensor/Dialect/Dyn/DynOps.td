@@ -10,6 +10,7 @@
 #define DYNTENSOR_DIALECT_DYN_DYNOPS_TD
 
 include "DynTensor/Dialect/Dyn/ArrayOps.td"
+include "DynTensor/Dialect/Dyn/AttentionOps.td"
 include "DynTensor/Dialect/Dyn/CheckOps.td"
 include "DynTensor/Dialect/Dyn/CreationOps.td"
 include "DynTensor/Dialect/Dyn/EffectOps.td"

@@ -90,4 +90,29 @@ def Kernel_ScheduleAttr : Kernel_Attr<"Schedule", "schedule"> {
   }];
 }
 
+def Kernel_AttentionScheduleAttr
+    : Kernel_Attr<"AttentionSchedule", "attention_schedule"> {
+  let summary = "How an attention is cut into tasks and register tiles";
+  let description = [{
+    The *rows* of a group are the queries of all its heads. Many rows lie across
+    the lanes. A tile is then `vectors` vectors of them by `height` keys, a task
+    is up to `task_tiles` tiles of rows, and the softmax advances by `block` keys.
+
+    With up to `few_rows` rows, features lie across the lanes instead. A task is
+    then `block` keys, which it reads for `pass_rows` rows at a time.
+
+    ```mlir
+    #kernel.attention_schedule<lanes = 16, vectors = 3, height = 8, block = 64,
+                               task_tiles = 4, few_rows = 8, pass_rows = 3>
+    ```
+  }];
+  let parameters = (ins "int64_t":$lanes, "int64_t":$vectors, "int64_t":$height,
+                        "int64_t":$block, "int64_t":$task_tiles,
+                        "int64_t":$few_rows, "int64_t":$pass_rows);
+  let extraClassDeclaration = [{
+    /// The height of a tile of one vector, which every other height divides.
+    static constexpr int64_t kMaxHeight = 8;
+  }];
+}
+
 #endif // DYNTENSOR_DIALECT_KERNEL_KERNELBASE_TD

@@ -120,9 +120,86 @@ def Kernel_ContractOp : Kernel_Op<"contract", [RecursiveMemoryEffects, SingleBlo
   }];
 }
 
+def Kernel_AttentionOp : Kernel_Op<"attention", [RecursiveMemoryEffects,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    AttrSizedOperandSegments, SingleBlock]> {
+  let summary = "An attention whose operands are formulas";
+  let description = [{
+    Computes a `dyn.attention` in f32, by an online softmax over blocks of keys.
+    The body of each region takes an index for each size of `batch`, and then:
+
+    | Region | Takes | Yields |
+    |---|---|---|
+    | `query` | Head, query, feature | An element, scaled |
+    | `key`, `value` | Group, key, feature | An element |
+    | `bias` | Head, query, key | A term of the score. If it is -10^30 or less, or a second number is 0, the product is left out |
+    | `window` | Head, query | The first key that the query sees and the end of those, both from 0 to `keys` |
+    | `sink` | Head, query | A score |
+
+    The result is `batch... x heads x queries x width`. If `interleaved`, heads and
+    queries change places. A query gives zeros with `zero_if_blind` if its weights
+    sum to 0, and with `zero_if_nan` if they are NaN.
+
+    Once it is outlined, the op has no result. It then works in flat `buffers`,
+    which have room for a number of `threads`.
+
+    ```mlir
+    %0 = kernel.attention [] heads %h groups %h queries %n keys %m
+        {depth = 8 : i64, width = 8 : i64}
+    query {
+    ^bb0(%head: index, %i: index, %c: index):
+      %1 = tensor.extract %q[%head, %i, %c] : tensor<?x?x8xf32>
+      kernel.yield %1 : f32
+    } key {
+    ^bb0(%group: index, %j: index, %c: index):
+      %1 = tensor.extract %k[%group, %j, %c] : tensor<?x?x8xf32>
+      kernel.yield %1 : f32
+    } value {
+    ^bb0(%group: index, %j: index, %c: index):
+      %1 = tensor.extract %v[%group, %j, %c] : tensor<?x?x8xf32>
+      kernel.yield %1 : f32
+    } -> tensor<?x?x8xf32>
+    ```
+  }];
+  defvar Features = ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<512>]>;
+  let arguments = (ins Variadic<Index>:$batch, Index:$heads, Index:$groups,
+                       Index:$queries, Index:$keys,
+                       Optional<Index>:$threads, Variadic<AnyMemRef>:$buffers,
+                       Features:$depth, Features:$width,
+                       OptionalAttr<F32Attr>:$softcap, UnitAttr:$interleaved,
+                       UnitAttr:$zero_if_blind, UnitAttr:$zero_if_nan,
+                       OptionalAttr<Kernel_AttentionScheduleAttr>:$schedule);
+  let results = (outs Optional<RankedTensorOf<[F32]>>:$result);
+  let regions = (region SizedRegion<1>:$query, SizedRegion<1>:$key,
+                        SizedRegion<1>:$value, MaxSizedRegion<1>:$bias,
+                        MaxSizedRegion<1>:$window, MaxSizedRegion<1>:$sink);
+  let assemblyFormat = [{
+    ` ` `[` $batch `]` `heads` $heads `groups` $groups `queries` $queries
+    `keys` $keys (`threads` $threads^)?
+    (`in` `(` $buffers^ `:` type($buffers) `)`)? attr-dict
+    `query` $query `key` $key `value` $value (`bias` $bias^)?
+    (`window` $window^)? (`sink` $sink^)? (`->` type($result)^)?
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The most features of a key or a value.
+    static constexpr int64_t kMaxFeatures = 512;
+
+    /// Beside any key with a larger bias, one with this bias has a weight of 0.
+    static constexpr float kHidingBias = -1e30F;
+
+    /// The positions among `buffers`.
+    enum Buffer : uint8_t {
+      Results, Slots, SlotLocks, PartialResults, FinishedBlocks, NumBuffers
+    };
+
+    ::llvm::SmallVector<::mlir::OpFoldResult> getSizes();
+  }];
+}
+
 def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator,
-    ParentOneOf<["FormulaOp", "ContractOp"]>]> {
-  let summary = "Gives a formula's element, or a contraction's factors";
+    ParentOneOf<["FormulaOp", "ContractOp", "AttentionOp"]>]> {
+  let summary = "Gives what a formula or a region of one stands for";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
 }

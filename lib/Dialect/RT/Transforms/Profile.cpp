@@ -154,9 +154,24 @@ private:
     return total;
   }
 
+  /// Hidden keys count too.
+  Value countProducts(kernel::AttentionOp op) {
+    Value total =
+        getConstant(2 * static_cast<int64_t>(op.getDepth() + op.getWidth()));
+    SmallVector<Value> sizes = op.getBatch();
+    sizes.append({op.getHeads(), op.getQueries(), op.getKeys()});
+    for (Value size : sizes)
+      total = builder.createOrFold<arith::MulIOp>(
+          total,
+          countSteps(builder.getIndexAttr(0), size, builder.getIndexAttr(1)));
+    return total;
+  }
+
   Value countRegions(Operation &op) {
     if (auto loop = dyn_cast<scf::ParallelOp>(op))
       return countParallel(loop);
+    if (auto attention = dyn_cast<kernel::AttentionOp>(op))
+      return countProducts(attention);
     Value total = getConstant(0);
     for (Region &arm : op.getRegions())
       if (!isa<scf::IfOp>(op) || arm.getOps<scf::ForOp>().empty())

@@ -15,19 +15,18 @@ using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-/// Returns which keys a mask shows, in a shape that broadcasts against
-/// `scores`.
-static Term getVisibleKeys(Node &node, Term mask, Term scores) {
+/// Returns which keys a mask shows, in a shape that broadcasts against scores.
+static Term getVisibleKeys(Node &node, Term mask, Term keys) {
   if (getRank(mask) == 2)
-    return broadcastOnto(mask.unsqueeze({1, 2}), scores) > 0;
+    return mask.unsqueeze({1, 2}) > 0;
   if (getRank(mask) == 3)
-    return broadcastOnto(mask.unsqueeze(1), scores) > 0;
+    return mask.unsqueeze(1) > 0;
   if (getRank(mask) != 1)
     node.fail("a mask of rank " + Twine(getRank(mask)) + " is not supported");
 
   // A vector has the end of each sequence, and then perhaps each start.
   SizeBuilder sizes(node);
-  Size batch = sizes.getDim(scores, 0);
+  Size batch = sizes.getDim(keys, 0);
   Size length = sizes.getDim(mask, 0);
   mask = guard(
       sizes, mask, eq(length, batch) || eq(length, batch * 2),
@@ -38,9 +37,9 @@ static Term getVisibleKeys(Node &node, Term mask, Term scores) {
   auto getBound = [&](int64_t row) {
     return bounds.gather(toTerm(node, row), 0).alignWithAxis(0, 4);
   };
-  Term keys = countUpTo(node, scores.getSize(3)).toTypeOf(mask);
-  Term isBeforeEnd = keys < getBound(0);
-  return isBeforeEnd & (keys >= getBound(1));
+  Term positions = countUpTo(node, keys.getSize(2)).toTypeOf(mask);
+  Term isBeforeEnd = positions < getBound(0);
+  return isBeforeEnd & (positions >= getBound(1));
 }
 
 namespace {
@@ -55,27 +54,26 @@ struct Heads {
 
   /// Takes the positions of the inputs that mask and that shift the scores.
   Term attend(Node &node, size_t mask, std::optional<size_t> bias) const {
-    Term scores = scoreKeys(node, queries, keys);
-    if (bias)
-      scores = addInput(node, scores, *bias);
+    Attention attention{queries, keys, values};
+    attention.zeroRows = ZeroRows::None;
+    attention.readScale(node);
+    if (bias && node.hasInput(*bias))
+      attention.addBias(getTerm(node, *bias));
     // A finite penalty leaves a query that sees no key with an answer.
     if (node.hasInput(mask))
-      scores =
-          scores +
-          where(getVisibleKeys(node, getTerm(node, mask), scores), 0,
-                scores.constant(node.getFloat("mask_filter_value", -10000)));
+      attention.addBias(
+          where(getVisibleKeys(node, getTerm(node, mask), keys), 0,
+                queries.constant(node.getFloat("mask_filter_value", -10000))));
     if (node.getInt("unidirectional", 0)) {
       // A lone query sees all keys.
       SizeBuilder sizes(node);
       Size reach =
-          select(eq(sizes.getDim(scores, 2), 1), sizes.getDim(scores, 3),
+          select(eq(sizes.getDim(queries, 2), 1), sizes.getDim(keys, 2),
                  past ? sizes.getValue(past) : sizes.getConstant(0));
-      Term last = countUpTo(node, scores.getSize(2)).unsqueeze(1) +
-                  toTerm(node, sizes.emit(reach));
-      scores =
-          where(countUpTo(node, scores.getSize(3)) <= last, scores, -INFINITY);
+      attention.hideFrom(countUpTo(node, queries.getSize(2)).unsqueeze(1) +
+                         toTerm(node, sizes.emit(reach + 1)));
     }
-    return joinHeads(multiplyHeads(softmax(scores, 3), values));
+    return joinHeads(attention.build());
   }
 
   Term queries;

@@ -9,6 +9,8 @@
 
 #include "../../OpRegistry.h"
 #include "../Attention.h"
+#include "DynTensor/Dialect/Dyn/Folding.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -95,16 +97,21 @@ public:
   /// Returns the cache of input `past` with `heads` after each sequence's past,
   /// and zeros after those.
   Term append(Input past, Term heads) const;
-  /// Returns which keys each query sees.
-  Term getVisibleKeys() const;
+  /// Hides the keys that a query does not see.
+  void addWindow(Attention &attention) const;
 
 private:
+  /// Does what `append` does, wherever the sequences stand. `old` may be null.
+  Term scatter(Value old, Term heads) const;
+
   Node &node;
   Value steps;
   /// The length of the cache after this step.
   Value capacity;
   /// Whether nothing came before, as a scalar.
   Value isFirst;
+  /// Whether every sequence fills the cache and gets longer, as an `i1`.
+  Value isFull;
   /// Columns, with a row for each sequence.
   Term ends;
   Term starts;
@@ -137,6 +144,11 @@ Cache::Cache(Node &node, Term queries)
   starts = requireAll(
       starts, (ends > 0) & (starts >= 0.0) & (ends <= toTerm(node, total)),
       "seqlens_k does not fit total_sequence_length");
+  Term isAtEnd =
+      isEqual(starts, toTerm(node, held)) &
+      isEqual(toTerm(node, capacity), toTerm(node, sizes.emit(before + added)));
+  isFull = node.unpackScalar(isAtEnd.toTypeOf(starts).reduceAll(Reduction::Min),
+                             node.getI1Type());
 }
 
 Term Cache::getRotaryPositions() const {
@@ -148,7 +160,7 @@ Term Cache::getRotaryPositions() const {
   return where(Term(node, isFirst), countUpTo(node, steps) + first, given);
 }
 
-Term Cache::append(Input past, Term heads) const {
+Term Cache::scatter(Value old, Term heads) const {
   // Each place picks a token out of those of all sequences, or a row of zeros.
   SmallVector<Value> none(3, node.index(0));
   SmallVector<Value> one = none;
@@ -162,36 +174,59 @@ Term Cache::append(Input past, Term heads) const {
   Term added = Term(node, node.pad(tokens, none, one))
                    .gather(picks, 0)
                    .transpose({0, 2, 1, 3});
-  if (!node.hasInput(past))
+  if (!old)
     return added;
 
   SizeBuilder sizes(node);
-  Term old = getTermOfRank(node, past, 4);
-  Shape shape = sizes.getShape(heads);
-  shape[2] = sizes.getDim(node.getInput(PastKeys), 2);
-  old = requireShape(sizes, old, shape,
-                     past == PastKeys ? "past_key" : "past_value")
-            .toTypeOf(heads);
   SmallVector<Value> before(4, node.index(0));
   SmallVector<Value> after = before;
-  after[2] = sizes.emit(sizes.getValue(capacity) - shape[2]);
+  after[2] = sizes.emit(sizes.getValue(capacity) - sizes.getDim(old, 2));
   return where((offsets < 0).unsqueeze({1, 3}),
                Term(node, node.pad(old, before, after)), added);
 }
 
-Term Cache::getVisibleKeys() const {
-  Term keys = countUpTo(node, capacity);
-  Term queries = getPositions().unsqueeze({1, 3});
-  Term visible = keys < ends.unsqueeze({2, 3});
+Term Cache::append(Input past, Term heads) const {
+  if (!node.hasInput(past))
+    return scatter(Value(), heads);
+  SizeBuilder sizes(node);
+  Shape shape = sizes.getShape(heads);
+  shape[2] = sizes.getDim(node.getInput(PastKeys), 2);
+  Term old = requireShape(sizes, getTermOfRank(node, past, 4), shape,
+                          past == PastKeys ? "past_key" : "past_value");
+  // The cache keeps its type from step to step.
+  Type stored = old.getElementType();
+  old = {node, node.roundTo(old, stored)};
+  heads = {node, node.roundTo(heads, stored)};
+
+  // The usual case is a concatenation, which a stream does in place.
+  auto sizesAfter = llvm::to_vector(frontend::getTensorType(heads).getShape());
+  sizesAfter[2] = ShapedType::kDynamic;
+  Type type = RankedTensorType::get(sizesAfter, stored);
+  auto branch = scf::IfOp::create(node, type, isFull, /*addThenBlock=*/true,
+                                  /*addElseBlock=*/true);
+  OpBuilder::InsertionGuard guard(node);
+  auto yield = [&](Value cache) {
+    scf::YieldOp::create(node, castTo(node, node.getLoc(), cache, type));
+  };
+  node.setInsertionPointToEnd(branch.thenBlock());
+  yield(node.concat({old, heads}, 2));
+  node.setInsertionPointToEnd(branch.elseBlock());
+  yield(scatter(old, heads));
+  return {node, branch.getResult(0)};
+}
+
+void Cache::addWindow(Attention &attention) const {
+  Term next = getPositions().unsqueeze({1, 3}) + 1;
+  attention.hideFrom(ends.unsqueeze({2, 3}));
   bool isCausal = node.getInt("causal", 1);
   if (isCausal)
-    visible = visible & (keys <= queries);
+    attention.hideFrom(next);
   if (node.getInt("local_window_size", -1) == -1)
-    return visible;
+    return;
   if (!isCausal)
     node.refuse("local_window_size needs a causal attention");
-  return visible &
-         (keys > queries - toTerm(node, getCount(node, "local_window_size")));
+  attention.hideBefore(next -
+                       toTerm(node, getCount(node, "local_window_size")));
 }
 
 /// Returns the queries, the keys and the values, which may come as one input.
@@ -221,9 +256,9 @@ static SmallVector<Term> getGroupedHeads(Node &node) {
   return heads;
 }
 
-static Term addScoreBias(Node &node, Term scores) {
+static Term getScoreBias(Node &node, Term keys) {
   // The bias may end with the longest sequence, short of the cache's end.
-  Term bias = getTermOfRank(node, ScoreBias, 4).toTypeOf(scores);
+  Term bias = getTermOfRank(node, ScoreBias, 4);
   Value total = node.unpackSize(node.getInput(TotalLength));
   SizeBuilder sizes(node);
   Size given = sizes.getDim(bias, 3);
@@ -232,24 +267,8 @@ static Term addScoreBias(Node &node, Term scores) {
                 {given, sizes.getValue(total)}});
   SmallVector<Value> before(4, node.index(0));
   SmallVector<Value> after = before;
-  after.back() = sizes.emit(sizes.getDim(scores, 3) - given);
-  return scores + broadcastOnto({node, node.pad(bias, before, after)}, scores);
-}
-
-/// A sink is the score of a key that has no value.
-static Term weighKeysWithSinks(Node &node, Term scores) {
-  if (!node.hasInput(HeadSinks) && node.getInt("smooth_softmax", 0) != 1)
-    return weighKeys(scores);
-  Term sinks = node.hasInput(HeadSinks)
-                   ? broadcastOnto(getTermOfRank(node, HeadSinks, 1)
-                                       .toTypeOf(scores)
-                                       .alignWithAxis(1, 4),
-                                   scores)
-                   : scores.constant(0);
-  Term largest = maximum(scores.reduce(Reduction::Max, 3), sinks);
-  Term powers = exp(scores - largest);
-  Term total = powers.sum(3);
-  return powers / (total + exp(sinks - largest));
+  after.back() = sizes.emit(sizes.getDim(keys, 2) - given);
+  return {node, node.pad(bias, before, after)};
 }
 
 static void refuseUnsupportedForms(Node &node) {
@@ -280,16 +299,19 @@ static SmallVector<Value> importGroupQueryAttention(Node &node) {
   Term keys = cache.append(PastKeys, heads[Keys]);
   Term values = cache.append(PastValues, heads[Values]);
 
-  Term scores = scoreKeys(node, heads[Query], keys);
-  if (float cap = node.getFloat("softcap", 0); cap > 0)
-    scores = tanh(scores / cap) * cap;
+  Attention attention{heads[Query], keys, values};
+  attention.readScale(node);
+  attention.softcap = node.getFloat("softcap", 0);
+  cache.addWindow(attention);
   if (node.hasInput(ScoreBias))
-    scores = addScoreBias(node, scores);
-  Term weights = weighKeysWithSinks(
-      node, where(cache.getVisibleKeys(), scores, -INFINITY));
+    attention.addBias(getScoreBias(node, keys));
+  if (node.hasInput(HeadSinks))
+    attention.sink = getTermOfRank(node, HeadSinks, 1).alignWithAxis(1, 4);
+  else if (node.getInt("smooth_softmax", 0) == 1)
+    attention.sink = heads[Query].constant(0);
   Value query = node.getInput(Query);
-  return {joinHeads(multiplyHeads(weights, values)).toTypeOf(query),
-          keys.toTypeOf(query), values.toTypeOf(query)};
+  return {joinHeads(attention.build()).toTypeOf(query), keys.toTypeOf(query),
+          values.toTypeOf(query)};
 }
 
 void microsoft::registerDecoderOps(OpRegistry &registry) {
