@@ -7,14 +7,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Analysis/Dimensions.h"
-#include "DynTensor/Dialect/Dyn/SizeEmitter.h"
 #include "DynTensor/Dialect/Kernel/KernelOps.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "Scores.h"
 #include "Softmax.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_RECOGNIZEATTENTIONPASS
@@ -43,7 +42,7 @@ namespace {
 class Candidate {
 public:
   Candidate(ShapeContext &shapes, MatMulOp product)
-      : shapes(shapes), product(product), builder(product) {}
+      : shapes(shapes), product(product), builder(shapes, product) {}
 
   /// Returns what can replace the product, or null.
   Value recognize();
@@ -63,15 +62,14 @@ private:
     shape.pop_back_n(2);
     return shape;
   }
-  Value bind(Value tensor, ArrayRef<Size> shape);
+
   Value broadcastTo(Value tensor, ArrayRef<Size> stack, Size rows = {});
-  Value reshape(Value tensor, ArrayRef<Size> shape);
+
   Value restack(Value tensor, ArrayRef<Size> stack);
 
   ShapeContext &shapes;
   MatMulOp product;
-  InferringBuilder builder;
-  SizeEmitter emitter{builder};
+  ViewBuilder builder;
   /// Whether the weights have another stack than the frame of the scores.
   bool restacksWeights = false;
 };
@@ -125,40 +123,20 @@ StringRef Candidate::findObstacle(const Softmax &softmax,
   return steps.findObstacle();
 }
 
-/// Gives a new tensor the formulas of its sizes, as the analysis does old ones.
-Value Candidate::bind(Value tensor, ArrayRef<Size> shape) {
-  shapes.bind(tensor, shape);
-  return tensor;
-}
-
 /// Broadcasts a stack of matrices to `stack`, and their rows to `rows` if
 /// given.
 Value Candidate::broadcastTo(Value tensor, ArrayRef<Size> stack, Size rows) {
   Shape own = shapes.getShape(tensor);
   Shape shape(stack);
   shape.append({rows ? rows : own.end()[-2], own.back()});
-  if (isSameShape(own, shape))
-    return tensor;
-  Value copies = builder.make<DynamicBroadcastOp>(
-      static_cast<int64_t>(shape.size()), builder.getF32Type(), tensor,
-      emitter.emit(builder.getLoc(), shape));
-  return bind(copies, shape);
+  return builder.broadcast(tensor, shape);
 }
 
 Value Candidate::restack(Value tensor, ArrayRef<Size> stack) {
   Shape shape(stack);
   Shape own = shapes.getShape(tensor);
   shape.append(own.end() - 2, own.end());
-  return reshape(tensor, shape);
-}
-
-Value Candidate::reshape(Value tensor, ArrayRef<Size> shape) {
-  if (isSameShape(shapes.getShape(tensor), shape))
-    return tensor;
-  Value reshaped = builder.make<DynamicReshapeOp>(
-      static_cast<int64_t>(shape.size()), builder.getF32Type(), tensor,
-      emitter.emit(builder.getLoc(), shape));
-  return bind(reshaped, shape);
+  return builder.reshape(tensor, shape);
 }
 
 Value Candidate::build(const Softmax &softmax, const ScoreSteps &steps) {
@@ -178,8 +156,7 @@ Value Candidate::build(const Softmax &softmax, const ScoreSteps &steps) {
       !restacked && !restacksWeights && groups &&
       isSameSize(*groups,
                  valueView.countGroups().value_or(shapes.getConstant(-1))) &&
-      isSameSize(getStack(steps.product.getRhs()).back(),
-                 stack.back()) &&
+      isSameSize(getStack(steps.product.getRhs()).back(), stack.back()) &&
       isSameSize(getStack(product.getRhs()).back(), stack.back());
 
   Value queries = queryView.build(builder, /*dropsRepeats=*/false);
@@ -222,25 +199,30 @@ Value Candidate::build(const Softmax &softmax, const ScoreSteps &steps) {
       getAttr(hasMaskedScore ? std::optional(scores.maskedScore)
                              : std::nullopt),
       softmax.zeroesNaN ? ZeroRows::Undefined : ZeroRows::None);
-  return castTo(builder, builder.getLoc(),
-                reshape(bind(result, shape), shapes.getShape(product)),
-                product.getType());
+  return castTo(
+      builder, builder.getLoc(),
+      builder.reshape(builder.bind(result, shape), shapes.getShape(product)),
+      product.getType());
 }
 
 /// Returns true for a size that depends on nothing but the sizes of tensors.
 static bool isMadeOfSizes(Size size, int depth = 8) {
   if (size->kind == SizeKind::Symbol)
     return isa<TensorType>(size->value.getType());
-  return depth > 0 && llvm::all_of(size->operands, [&](Size operand) { return isMadeOfSizes(operand, depth - 1); });
+  return depth > 0 && llvm::all_of(size->operands, [&](Size operand) {
+           return isMadeOfSizes(operand, depth - 1);
+         });
 }
 
-/// ONNX's Reshape replaces a size of 0 by another. That would hide every equality
-/// of sizes, for the sake of tensors that are empty anyway.
+/// ONNX's Reshape replaces a size of 0 by another. That would hide every
+/// equality of sizes, for the sake of tensors that are empty anyway.
 static void ignoreEmptyCase(ShapeContext &shapes, arith::SelectOp select) {
   auto test = select.getCondition().getDefiningOp<arith::CmpIOp>();
   Value size = select.getFalseValue();
-  if (test && test.getPredicate() == arith::CmpIPredicate::eq && test.getLhs() == size &&
-      size.getType().isIndex() && matchPattern(test.getRhs(), m_Zero()) && isMadeOfSizes(shapes.getValue(size)))
+  if (test && test.getPredicate() == arith::CmpIPredicate::eq &&
+      test.getLhs() == size && size.getType().isIndex() &&
+      matchPattern(test.getRhs(), m_Zero()) &&
+      isMadeOfSizes(shapes.getValue(size)))
     shapes.bind(select.getResult(), shapes.getValue(size));
 }
 
@@ -261,8 +243,8 @@ struct RecognizeAttentionPass final
       DimensionAnalysis(shapes, DimensionAnalysis::Checks::Inherited)
           .walk(function, [&](Operation *op) {
             if (auto select = dyn_cast<arith::SelectOp>(op))
- ignoreEmptyCase(shapes, select);
-if (auto product = dyn_cast<MatMulOp>(op))
+              ignoreEmptyCase(shapes, select);
+            if (auto product = dyn_cast<MatMulOp>(op))
               if (Value attention = Candidate(shapes, product).recognize())
                 found.emplace_back(product, attention);
           });

@@ -42,7 +42,9 @@ std::optional<Scaling> Scaling::match(Value result) {
   return std::nullopt;
 }
 
-bool dyn::isSameShape(ArrayRef<Size> lhs, ArrayRef<Size> rhs) { return llvm::equal(lhs, rhs, isSameSize); }
+bool dyn::isSameShape(ArrayRef<Size> lhs, ArrayRef<Size> rhs) {
+  return llvm::equal(lhs, rhs, isSameSize);
+}
 
 Value dyn::matchReshape(Value result) {
   Operation *op = result.getDefiningOp();
@@ -78,14 +80,16 @@ static Value matchTransposedStack(ShapeContext &shapes, Value result) {
       transpose.getPermutation() != ArrayRef(getSwap(getRank(flat))))
     return {};
   Value stack = matchRestacking(shapes, transpose.getInput());
-  return stack && isSameShape(ArrayRef(shapes.getShape(stack)).drop_back(2),
-                              ArrayRef(shapes.getShape(result)).drop_back(2))
-             ? stack
-             : Value();
+  return stack ? stack : transpose.getInput();
+}
+
+Value ViewBuilder::bind(Value tensor, ArrayRef<Size> shape) {
+  shapes.bind(tensor, shape);
+  return tensor;
 }
 
 MatrixView::MatrixView(ShapeContext &shapes, Value tensor, bool keepsFactor)
-    : shapes(shapes), source(tensor),
+    : shapes(shapes), source(tensor), shape(shapes.getShape(tensor)),
       permutation(llvm::to_vector(llvm::seq(getRank(tensor)))) {
   constexpr int kMaxSteps = 6;
   for (int step = 0; step < kMaxSteps && peel(keepsFactor);)
@@ -93,67 +97,82 @@ MatrixView::MatrixView(ShapeContext &shapes, Value tensor, bool keepsFactor)
 }
 
 bool MatrixView::peel(bool keepsFactor) {
-  auto transposeFirst = [&](Value input, ArrayRef<int64_t> inner) {
-    source = input;
-    permutation = applyPermutation(inner, permutation);
+  if (std::optional<Scaling> scaling = Scaling::match(source);
+      scaling && !keepsFactor && factor == 1) {
+    source = scaling->tensor;
+    factor = scaling->factor;
     return true;
-  };
-  if (auto transpose = source.getDefiningOp<TransposeOp>())
-    return transposeFirst(transpose.getInput(), transpose.getPermutation());
-  if (Value stack = matchTransposedStack(shapes, source))
-    return transposeFirst(stack, getSwap(getRank(stack)));
-  std::optional<Scaling> scaling = Scaling::match(source);
-  if (!scaling || keepsFactor || factor != 1)
+  }
+  if (!isSameShape(shape, shapes.getShape(source)))
     return false;
-  source = scaling->tensor;
-  factor = scaling->factor;
+  if (auto transpose = source.getDefiningOp<TransposeOp>()) {
+    source = transpose.getInput();
+    shape = shapes.getShape(source);
+    permutation = applyPermutation(transpose.getPermutation(), permutation);
+    return true;
+  }
+  Value stack = matchTransposedStack(shapes, source);
+  if (!stack)
+    return false;
+  permutation = applyPermutation(getSwap(getRank(source)), permutation);
+  source = stack;
+  std::swap(shape.back(), shape.end()[-2]);
   return true;
 }
 
-Value MatrixView::findRepeated() const {
-  Value copies = permutation.size() >= 3 ? matchReshape(source) : Value();
-  Operation *op = copies ? copies.getDefiningOp() : nullptr;
-  if (!isa_and_present<BroadcastOp, DynamicBroadcastOp, TileOp, DynamicTileOp>(
+Value MatrixView::findCopies() const {
+  Value copies = matchReshape(source) ? matchReshape(source) : source;
+  Operation *op = copies.getDefiningOp();
+  auto rank = static_cast<int64_t>(shape.size());
+  if (rank < 3 ||
+      !isa_and_present<BroadcastOp, DynamicBroadcastOp, TileOp, DynamicTileOp>(
           op) ||
-      getRank(copies) != getRank(source) + 1)
+      getRank(copies) != rank + 1 || getRank(op->getOperand(0)) != rank + 1)
     return {};
-  Value repeated = op->getOperand(0);
   int64_t axis = permutation.end()[-3];
-  Shape expanded = shapes.getShape(copies);
-  Shape single = expanded;
-  single[axis + 1] = shapes.getConstant(1);
-  Shape merged = expanded;
-  merged[axis] = expanded[axis] * expanded[axis + 1];
+  Shape single = shapes.getShape(op->getOperand(0));
+  Shape merged = shapes.getShape(copies);
+  Size count = std::exchange(merged[axis + 1], shapes.getConstant(1));
+  // A broadcast may also act on other axes, where it can stay as it is.
+  if (!single[axis + 1].is(1) ||
+      (isa<TileOp, DynamicTileOp>(op) && !isSameShape(single, merged)))
+    return {};
+  merged[axis] = merged[axis] * count;
   merged.erase(merged.begin() + axis + 1);
-  return isSameShape(shapes.getShape(repeated), single) &&
-                 isSameShape(shapes.getShape(source), merged)
-             ? repeated
-             : Value();
+  return isSameShape(shape, merged) ? copies : Value();
 }
 
 std::optional<Size> MatrixView::countGroups() const {
-  if (Value repeated = findRepeated())
-    return shapes.getDim(repeated, permutation.end()[-3]);
+  if (Value copies = findCopies())
+    return shapes.getDim(copies, permutation.end()[-3]);
   return std::nullopt;
 }
 
-Value MatrixView::build(InferringBuilder &builder, bool dropsRepeats) const {
-  Value tensor = source;
-  Shape shape = shapes.getShape(source);
-  Type type = getElementTypeOrSelf(tensor);
-  int64_t rank = getRank(tensor);
+Value MatrixView::build(ViewBuilder &builder, bool dropsRepeats) const {
+  Type type = getElementTypeOrSelf(source);
+  auto rank = static_cast<int64_t>(shape.size());
+  Shape sizes = shape;
+  Value tensor;
   if (dropsRepeats) {
     int64_t axis = permutation.end()[-3] + 1;
-    tensor = findRepeated();
-    shape[axis - 1] = shapes.getDim(tensor, axis - 1);
-    auto unsqueeze = tensor.getDefiningOp<UnsqueezeOp>();
+    Value copies = findCopies();
+    sizes[axis - 1] = shapes.getDim(copies, axis - 1);
+    Value single = copies.getDefiningOp()->getOperand(0);
+    Shape own = shapes.getShape(single);
+    own.erase(own.begin() + axis);
+    auto unsqueeze = single.getDefiningOp<UnsqueezeOp>();
     tensor = unsqueeze && unsqueeze.getAxes() == ArrayRef(axis)
                  ? unsqueeze.getInput()
-                 : builder.make<SqueezeOp>(rank, type, tensor, ArrayRef(axis));
+                 : builder.bind(builder.make<SqueezeOp>(rank, type, single,
+                                                        ArrayRef(axis)),
+                                own);
+    tensor = builder.broadcast(tensor, sizes);
+  } else {
+    tensor = builder.reshape(source, sizes);
   }
-  if (!isIdentityPermutation(permutation))
-    tensor =
-        builder.make<TransposeOp>(rank, type, tensor, ArrayRef(permutation));
-  shapes.bind(tensor, applyPermutation(ArrayRef(shape), permutation));
-  return tensor;
+  if (isIdentityPermutation(permutation))
+    return tensor;
+  return builder.bind(
+      builder.make<TransposeOp>(rank, type, tensor, ArrayRef(permutation)),
+      applyPermutation(ArrayRef(sizes), permutation));
 }

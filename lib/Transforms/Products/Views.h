@@ -11,6 +11,7 @@
 #define DYNTENSOR_LIB_TRANSFORMS_PRODUCTS_VIEWS_H
 
 #include "DynTensor/Dialect/Dyn/ShapeContext.h"
+#include "DynTensor/Dialect/Dyn/SizeEmitter.h"
 #include "InferringBuilder.h"
 
 namespace mlir::dyn {
@@ -39,7 +40,37 @@ Value matchReshape(Value result);
 /// two.
 Value matchRestacking(ShapeContext &shapes, Value result);
 
-/// A tensor as `factor * transpose(source, permutation)`.
+/// Builds views, and gives them the formulas of their sizes. It builds none
+/// that provably changes nothing.
+class ViewBuilder : public InferringBuilder {
+public:
+  ViewBuilder(ShapeContext &shapes, Operation *op)
+      : InferringBuilder(op), shapes(shapes) {}
+
+  Value bind(Value tensor, ArrayRef<Size> shape);
+  Value reshape(Value tensor, ArrayRef<Size> shape) {
+    return resize<DynamicReshapeOp>(tensor, shape);
+  }
+  Value broadcast(Value tensor, ArrayRef<Size> shape) {
+    return resize<DynamicBroadcastOp>(tensor, shape);
+  }
+
+private:
+  template <typename OpT>
+  Value resize(Value tensor, ArrayRef<Size> shape) {
+    if (isSameShape(shapes.getShape(tensor), shape))
+      return tensor;
+    return bind(make<OpT>(static_cast<int64_t>(shape.size()),
+                          getElementTypeOrSelf(tensor), tensor,
+                          emitter.emit(getLoc(), shape)),
+                shape);
+  }
+
+  ShapeContext &shapes;
+  SizeEmitter emitter{*this};
+};
+
+/// A tensor as `factor * transpose(reshape(source, shape), permutation)`.
 class MatrixView {
 public:
   /// With `keepsFactor`, a factor stays in the source.
@@ -54,15 +85,16 @@ public:
 
   /// Builds the tensor without its factor, and with `dropsRepeats` of one
   /// matrix from each group.
-  Value build(InferringBuilder &builder, bool dropsRepeats) const;
+  Value build(ViewBuilder &builder, bool dropsRepeats) const;
 
 private:
   bool peel(bool keepsFactor);
-  /// Returns what the source repeats, which has an axis of 1 after the groups.
-  Value findRepeated() const;
+  /// Returns the tensor of all copies, with an axis for them after the groups.
+  Value findCopies() const;
 
   ShapeContext &shapes;
   Value source;
+  Shape shape;
   SmallVector<int64_t> permutation;
   double factor = 1;
 };
