@@ -9,6 +9,7 @@ dyn_library(DynCodegen
   Attention/FewRows.cpp
   Attention/ManyRows.cpp
   Attention/RegionReader.cpp
+  Fusion/BlockProduct.cpp
   Fusion/CodedMatrix.cpp
   Fusion/FoldKernels.cpp
   Fusion/FormKernels.cpp

@@ -101,7 +101,7 @@ static void addEffectLowering(OpPassManager &manager) {
 }
 
 static void addKernelFormation(OpPassManager &functions, bool roundsFactors) {
-  functions.addPass(createConvertDynToLinalgPass({/*keepsAttention=*/true}));
+  functions.addPass(createConvertDynToLinalgPass({/*targetsKernels=*/true}));
   functions.addPass(createVerifyStagePass({"linalg"}));
   functions.addPass(createFormKernelsPass());
   functions.addPass(createVerifyStagePass({"kernels"}));

@@ -83,16 +83,24 @@ def FoldKernelsPass : Pass<"dyn-fold-kernels", "::mlir::func::FuncOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
-def FuseDecodingPass : Pass<"dyn-fuse-decoding", "::mlir::func::FuncOp"> {
+def FuseDecodingPass : Codegen_TargetPass<"dyn-fuse-decoding", "::mlir::func::FuncOp"> {
   let summary = "Has products decode their quantised weights in registers";
   let description = [{
     Applies to a constant matrix whose elements are computed from codes of 2, 4
     or 8 bits, with parameters for each block of 16 or more along the summed
-    axis. The codes are packed into words, and are never stored any wider.
+    axis. The codes are packed into words, and are never stored any wider. A
+    gather from the same matrix decodes only what it takes.
+
+    A `kernel.quantizable` product with codes of 4 bits is computed in integers, if
+    the target has a micro-kernel for bytes. Its other factor is rounded to 8 bits,
+    with a scale for every 32 elements or fewer.
 
     Example: `test/Codegen/Fusion/fuse-decoding.mlir`.
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect"
+  ];
 }
 
 def RoundFactorsPass : Codegen_TargetPass<"dyn-round-factors", "::mlir::func::FuncOp"> {

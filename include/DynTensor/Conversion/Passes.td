@@ -44,9 +44,9 @@ def ConvertDynToLinalgPass : Pass<"dyn-convert-to-linalg"> {
     A kernel relies on the checks before it, so no later pass may hoist one.
   }];
   let options = [
-    Option<"keepsAttention", "keep-attention", "bool", "false",
-           "Lower an attention to `kernel.attention` where that can run it, "
-           "rather than to two products and a softmax">
+    Option<"targetsKernels", "for-kernels", "bool", "false",
+           "Use the kernel dialect for what linalg cannot say: attention as one "
+           "op, and the leave to quantise a factor">
   ];
   let dependentDialects = [
     "::mlir::dyn::DynDialect", "::mlir::dyn::kernel::KernelDialect",

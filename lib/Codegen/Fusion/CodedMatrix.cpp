@@ -124,7 +124,35 @@ LogicalResult CodedMatrix::findBlock(Value parameter) {
   return success(block >= kMinBlock);
 }
 
-LogicalResult CodedMatrix::packCodes() {
+void CodedMatrix::findScaleAndZero() {
+  auto product = kernel.getElement().getDefiningOp<arith::MulFOp>();
+  if (!product)
+    return;
+  auto [centred, factor] =
+      std::pair<Value, Value>(product.getLhs(), product.getRhs());
+  Value code = widening->getResult(0);
+  auto difference = centred.getDefiningOp<arith::SubFOp>();
+  bool isCentred =
+      difference && difference.getLhs() == code && difference.getRhs() != code;
+  if ((centred != code && !isCentred) ||
+      decoding.size() != (isCentred ? 2U : 1U) || factor == code ||
+      factor == centred)
+    return;
+  scale = factor;
+  zero = isCentred ? difference.getRhs() : Value();
+}
+
+std::optional<int64_t> CodedMatrix::getCommonZero() const {
+  APFloat common(0.0F);
+  if (zero && !matchPattern(zero, m_ConstantFloat(&common)))
+    return std::nullopt;
+  float number = common.convertToFloat();
+  return common.isInteger() && number >= 0 && number < 16
+             ? std::optional(static_cast<int64_t>(number))
+             : std::nullopt;
+}
+
+LogicalResult CodedMatrix::packCodes(bool prefersBytes) {
   std::optional<ConstantData> codes =
       ConstantData::get(evaluate(widening->getOperand(0), 1, columns));
   if (!codes)
@@ -137,6 +165,8 @@ LogicalResult CodedMatrix::packCodes() {
         hasSign && static_cast<int8_t>(code) < 0 ? ~code : code);
   bits = std::max<int64_t>(
       llvm::PowerOf2Ceil(llvm::bit_width(used) + (hasSign ? 1 : 0)), 2);
+  if (prefersBytes && bits == 4 && !hasSign && block % kMinBlock == 0)
+    findScaleAndZero();
   int64_t group = kWordBits / bits;
   if (block % group != 0)
     return failure();
@@ -149,7 +179,8 @@ LogicalResult CodedMatrix::packCodes() {
     auto *packed = reinterpret_cast<uint32_t *>(bytes.data());
     for (int64_t row = 0; row < depth; ++row) {
       uint32_t *line = packed + row / group * columns;
-      int64_t shift = row % group * bits;
+      int64_t place = row % group;
+      int64_t shift = (hasBytes() ? place % 4 * 2 + place / 4 : place) * bits;
       for (int64_t column = 0; column < columns; ++column)
         line[column] |=
             (codes->getElement<uint8_t>(row * columns + column) & mask)
@@ -159,8 +190,26 @@ LogicalResult CodedMatrix::packCodes() {
   return success();
 }
 
-std::optional<CodedMatrix> CodedMatrix::match(FormulaOp kernel,
-                                              int64_t depthAxis) {
+/// Returns floats as bfloat16 if that loses nothing, as with the scales of a
+/// model that was trained in it. A step of a language model reads all of them.
+static ElementsAttr narrowIfExact(ElementsAttr values) {
+  std::optional<ConstantData> data = ConstantData::get(values);
+  if (!data || !values.getElementType().isF32() ||
+      llvm::any_of(llvm::seq(data->countStored()), [&](int64_t position) {
+        return static_cast<uint16_t>(data->getElement<uint32_t>(position)) != 0;
+      }))
+    return values;
+  return buildConstant(
+      data->getType().clone(BFloat16Type::get(values.getContext())),
+      [&](MutableArrayRef<char> bytes) {
+        auto *halves = reinterpret_cast<uint16_t *>(bytes.data());
+        for (int64_t position : llvm::seq(data->size()))
+          halves[position] = data->getElement<uint32_t>(position) >> 16;
+      });
+}
+
+std::optional<CodedMatrix>
+CodedMatrix::match(FormulaOp kernel, int64_t depthAxis, bool prefersBytes) {
   CodedMatrix matrix(kernel, depthAxis);
   if (failed(matrix.findDecoding()))
     return std::nullopt;
@@ -172,9 +221,9 @@ std::optional<CodedMatrix> CodedMatrix::match(FormulaOp kernel,
         matrix.evaluate(parameter, matrix.block, matrix.columns);
     if (!values || parameter.getType().isIndex())
       return std::nullopt;
-    table = matrix.buildConstantOp(values);
+    table = matrix.buildConstantOp(narrowIfExact(values));
   }
-  if (failed(matrix.packCodes()))
+  if (failed(matrix.packCodes(prefersBytes)))
     return std::nullopt;
   return matrix;
 }
@@ -184,14 +233,31 @@ std::array<int64_t, 3> CodedMatrix::getDepthSizes() const {
   return {depth / block, block / group, group};
 }
 
+Value CodedMatrix::readWord(ImplicitLocOpBuilder &builder, Value block,
+                            Value word, Value column) const {
+  return tensor::ExtractOp::create(builder, words,
+                                   ValueRange{block, word, column});
+}
+
+Value CodedMatrix::readParameter(ImplicitLocOpBuilder &builder, Value parameter,
+                                 Value block, Value column) const {
+  Value table = parameters.lookup(parameter);
+  if (!table)
+    return parameter;
+  Value stored =
+      tensor::ExtractOp::create(builder, table, ValueRange{block, column});
+  return stored.getType() == parameter.getType()
+             ? stored
+             : arith::ExtFOp::create(builder, parameter.getType(), stored);
+}
+
 Value CodedMatrix::buildElement(ImplicitLocOpBuilder &builder, ValueRange depth,
                                 Value column) {
   Type word = builder.getI32Type();
   auto getConstant = [&](int64_t value) -> Value {
     return arith::ConstantIntOp::create(builder, word, value);
   };
-  Value code = tensor::ExtractOp::create(
-      builder, words, ValueRange{depth[0], depth[1], column});
+  Value code = readWord(builder, depth[0], depth[1], column);
   Value place = arith::MulIOp::create(
       builder, arith::IndexCastOp::create(builder, word, depth[2]),
       getConstant(bits));
@@ -210,9 +276,8 @@ Value CodedMatrix::buildElement(ImplicitLocOpBuilder &builder, ValueRange depth,
 
   IRMapping mapping;
   mapping.map(widening->getResult(0), code);
-  for (auto [parameter, table] : parameters)
-    mapping.map(parameter, tensor::ExtractOp::create(
-                               builder, table, ValueRange{depth[0], column}));
+  for (Value parameter : parameters.keys())
+    mapping.map(parameter, readParameter(builder, parameter, depth[0], column));
   for (Operation *op : decoding)
     builder.clone(*op, mapping);
   return mapping.lookup(kernel.getElement());

@@ -20,7 +20,9 @@ namespace mlir::dyn {
 class CodedMatrix {
 public:
   /// Columns run along `depthAxis` of `kernel`, which must read only constants.
-  static std::optional<CodedMatrix> match(FormulaOp kernel, int64_t depthAxis);
+  /// With `prefersBytes`, the result `hasBytes` if it can.
+  static std::optional<CodedMatrix> match(FormulaOp kernel, int64_t depthAxis,
+                                          bool prefersBytes);
 
   /// Returns the blocks of a column, their words, and the codes in a word.
   std::array<int64_t, 3> getDepthSizes() const;
@@ -28,6 +30,26 @@ public:
   /// Builds the element at `depth`, which has an index for each of those sizes.
   Value buildElement(ImplicitLocOpBuilder &builder, ValueRange depth,
                      Value column);
+
+  /// \name For products in integers
+  /// \{
+  /// Returns true if each element is `(code - zero) * scale`, and the low and
+  /// the high halves of a word's bytes are each four codes in a row.
+  bool hasBytes() const { return scale != nullptr; }
+  Value readWord(ImplicitLocOpBuilder &builder, Value block, Value word,
+                 Value column) const;
+  Value readScale(ImplicitLocOpBuilder &builder, Value block,
+                  Value column) const {
+    return readParameter(builder, scale, block, column);
+  }
+  /// Returns null for none.
+  Value readZero(ImplicitLocOpBuilder &builder, Value block,
+                 Value column) const {
+    return zero ? readParameter(builder, zero, block, column) : zero;
+  }
+  /// Returns the zero point if all blocks have the same, and it is a code.
+  std::optional<int64_t> getCommonZero() const;
+  /// \}
 
 private:
   CodedMatrix(FormulaOp kernel, int64_t depthAxis)
@@ -37,7 +59,10 @@ private:
 
   LogicalResult findDecoding();
   LogicalResult findBlock(Value parameter);
-  LogicalResult packCodes();
+  LogicalResult packCodes(bool prefersBytes);
+  void findScaleAndZero();
+  Value readParameter(ImplicitLocOpBuilder &builder, Value parameter,
+                      Value block, Value column) const;
 
   /// Returns `value` for every `step`th row and the first `width` columns.
   ElementsAttr evaluate(Value value, int64_t step, int64_t width);
@@ -54,6 +79,10 @@ private:
   /// The op that takes a code out of its byte, and all that follow from it.
   Operation *widening = nullptr;
   SetVector<Operation *> decoding;
+
+  /// Operands of the decoding, if it is for products in integers.
+  Value scale;
+  Value zero;
 
   /// Blocks x words x columns.
   Value words;

@@ -9,10 +9,12 @@
 
 #include "Analysis/Kernel.h"
 #include "DynTensor/Codegen/Passes.h"
+#include "DynTensor/Dialect/RT/RTOps.h"
 #include "DynTensor/Weights/Evaluator.h"
 #include "DynTensor/Weights/Storage.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_FOLDKERNELSPASS
@@ -48,6 +50,26 @@ static bool isWorthFolding(FormulaOp kernel) {
   return ownBits <= static_cast<uint64_t>(kMaxGrowth * bits);
 }
 
+/// Removes the search for an index out of range, if a constant has none.
+static void foldSearch(dynrt::CallOp call) {
+  if (call.getCallee() != "find_offender")
+    return;
+  std::optional<ConstantData> data = ConstantData::match(call.getOperand(0));
+  auto terms =
+      getConstantIntValues(getAsOpFoldResult(call.getOperands().drop_front()));
+  if (!data || !terms ||
+      !data->getType().getElementType().isSignlessInteger(64))
+    return;
+  for (int64_t position : llvm::seq(data->countStored())) {
+    auto index = data->getElement<int64_t>(position);
+    if (((*terms)[0] <= index && index <= (*terms)[1]) != ((*terms)[2] != 0))
+      return;
+  }
+  IRRewriter rewriter(call);
+  Value none = arith::ConstantIndexOp::create(rewriter, call.getLoc(), 0);
+  rewriter.replaceOp(call, {none, none});
+}
+
 namespace {
 struct FoldKernelsPass final : dyn::impl::FoldKernelsPassBase<FoldKernelsPass> {
   void runOnOperation() override {
@@ -58,6 +80,7 @@ struct FoldKernelsPass final : dyn::impl::FoldKernelsPassBase<FoldKernelsPass> {
               *kernel.getBody(), kernel.getElement(), kernel.getType()))
         IRRewriter(kernel).replaceOpWithNewOp<arith::ConstantOp>(kernel, value);
     }
+    getOperation().walk(foldSearch);
   }
 };
 } // namespace

@@ -8,6 +8,7 @@
 
 #include "Analysis/Loops.h"
 #include "DynTensor/Codegen/Passes.h"
+#include "DynTensor/Dialect/Kernel/MicroKernels.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -211,6 +212,8 @@ private:
     if (auto real = dyn_cast<arith::MulFOp>(product))
       contraction.setRelaxed(
           bitEnumContainsAll(real.getFastmath(), arith::FastMathFlags::arcp));
+    if (Attribute mark = op->getDiscardableAttr(kernel::kQuantizableAttrName))
+      contraction->setDiscardableAttr(kernel::kQuantizableAttrName, mark);
     return castSignedness(builder, contraction, type);
   }
 

@@ -6,10 +6,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Loops.h"
+#include "BlockProduct.h"
 #include "CodedMatrix.h"
 #include "DynTensor/Codegen/Passes.h"
+#include "Schedule/TargetAttr.h"
 #include "Vectorize/IndexBuilder.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::dyn {
@@ -47,6 +51,14 @@ static std::optional<int64_t> getDepthAxis(Operation *user) {
   return std::nullopt;
 }
 
+/// Returns true for a read outside all loops, as that of an embedding whose
+/// table a product shares.
+static bool isLookUp(Operation *user) {
+  auto reader = user->getParentOfType<FormulaOp>();
+  return isa<tensor::ExtractOp>(user) && reader && !reader.getSchedule() &&
+         getEnclosingAxes(user, *reader.getBody()).empty();
+}
+
 /// Gives the product around `read` an axis each for blocks, words and codes.
 static void fuse(tensor::ExtractOp read, CodedMatrix &matrix,
                  int64_t depthAxis) {
@@ -78,14 +90,22 @@ static void fuse(tensor::ExtractOp read, CodedMatrix &matrix,
   product.erase();
 }
 
-static void fuseIntoProducts(FormulaOp kernel) {
-  auto axes = llvm::map_to_vector(kernel->getUsers(), getDepthAxis);
-  if (axes.empty() || !llvm::all_equal(axes))
+static void fuseIntoProducts(FormulaOp kernel, const Target &target) {
+  // Integers need their own order of the codes, which all products must share.
+  bool prefersBytes = true;
+  llvm::SmallSetVector<int64_t, 2> axes;
+  for (Operation *user : kernel->getUsers())
+    if (std::optional<int64_t> axis = getDepthAxis(user)) {
+      axes.insert(*axis);
+      prefersBytes &= BlockProduct::match(cast<tensor::ExtractOp>(user), target)
+                          .has_value();
+    } else if (!isLookUp(user)) {
+      return;
+    }
+  if (axes.size() != 1)
     return;
-  std::optional<int64_t> axis = axes.front();
-  if (!axis)
-    return;
-  std::optional<CodedMatrix> matrix = CodedMatrix::match(kernel, *axis);
+  std::optional<CodedMatrix> matrix =
+      CodedMatrix::match(kernel, axes.front(), prefersBytes);
   if (!matrix) {
     emitRemark(kernel.getLoc(),
                "the weights are computed on each call, since they are not "
@@ -94,19 +114,35 @@ static void fuseIntoProducts(FormulaOp kernel) {
   }
   // A product of the matrix with itself no longer has one axis for its second
   // read.
-  while (!kernel->use_empty() && getDepthAxis(*kernel->user_begin()))
-    fuse(cast<tensor::ExtractOp>(*kernel->user_begin()), *matrix, *axis);
-  if (kernel->use_empty())
-    kernel.erase();
+  while (!kernel->use_empty()) {
+    auto read = cast<tensor::ExtractOp>(*kernel->user_begin());
+    if (IRRewriter rewriter(read); isLookUp(read))
+      rewriter.replaceOp(read,
+                         inlineElement(rewriter, kernel, read.getIndices()));
+    else if (!getDepthAxis(read))
+      return;
+    else if (auto product = matrix->hasBytes()
+                                ? BlockProduct::match(read, target)
+                                : std::nullopt)
+      product->build(*matrix, read.getIndices()[1 - axes.front()]);
+    else
+      fuse(read, *matrix, axes.front());
+  }
+  kernel.erase();
 }
 
 namespace {
 struct FuseDecodingPass final
     : dyn::impl::FuseDecodingPassBase<FuseDecodingPass> {
+  using Base::Base;
+
   void runOnOperation() override {
+    FailureOr<Target> target = getTarget(getOperation(), features);
+    if (failed(target))
+      return signalPassFailure();
     for (FormulaOp kernel : collectKernels(getOperation()))
       if (isMatrixOfWeights(kernel))
-        fuseIntoProducts(kernel);
+        fuseIntoProducts(kernel, *target);
   }
 };
 } // namespace

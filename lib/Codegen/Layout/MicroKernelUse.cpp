@@ -39,7 +39,8 @@ std::optional<MicroKernelUse> MicroKernelUse::match(ContractOp contraction,
     return std::nullopt;
   for (StringRef name : target.dots) {
     const kernel::MicroKernel *row = kernel::lookupMicroKernel(name);
-    if (contraction.getType() == row->getSumType(kernel.getContext()) &&
+    if (!row->sumsHalves &&
+        contraction.getType() == row->getSumType(kernel.getContext()) &&
         (!row->lhs.isFloat || contraction.getRelaxed()) &&
         lhs.getType() == row->lhs.get(kernel.getContext()) &&
         rhs.getType() == row->rhs.get(kernel.getContext()) &&

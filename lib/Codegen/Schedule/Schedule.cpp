@@ -41,6 +41,12 @@ static bool hasBranches(Block &body) {
       .wasInterrupted();
 }
 
+/// Returns true for a product that sums blocks of integers as floats.
+static bool hasBlockDots(Block &body) {
+  return body.walk([](kernel::DotOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
 namespace {
 
 using Loop = LoopSpace::Loop;
@@ -121,6 +127,9 @@ private:
     if (isWindow)
       return chooseHeights(target.vectorRegisters / 4);
 
+    if (hasBlockDots(body))
+      return chooseBlockTiles();
+
     // Besides the accumulators: one row of vectors, a scalar, and any masks.
     bool needsMasks =
         ShapedType::isDynamic(column.size) && !target.hasMaskRegisters;
@@ -133,6 +142,15 @@ private:
     chooseHeights((target.vectorRegisters - 1) / vectors - 1 - needsMasks,
                   isProduct && outer.size() == 1 &&
                       getArithmeticCost(body) >= kLongProductCost);
+  }
+
+  /// Each place has two sums, and each vector of words gives two of codes.
+  void chooseBlockTiles() {
+    vectors = std::min<int64_t>(vectors, 2);
+    taskColumns = hasRowLoops ? 0 : lanes * vectors;
+    taskTiles = kTilesPerDistantPanel;
+    prefetch = kPrefetchBytes;
+    chooseHeights(target.vectorRegisters / 4, /*isPlainProduct=*/true);
   }
 
   /// Returns the size of all that the contractions read along a row.

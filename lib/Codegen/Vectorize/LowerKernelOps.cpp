@@ -120,13 +120,24 @@ static Value spellOut(ImplicitLocOpBuilder &builder, kernel::DotOp op,
     return arith::BitcastOp::create(builder, op.getType(),
                                     arith::ShLIOp::create(builder, word, rest));
   };
-  Value sum = op.getSum();
-  for (int64_t position : llvm::seq(microKernel.getGroupSize())) {
-    Value lhs = getMember(op.getLhs(), microKernel.lhs, position);
-    Value rhs = getMember(op.getRhs(), microKernel.rhs, position);
-    sum = buildMultiplyAdd(builder, lhs, rhs, sum);
-  }
-  return sum;
+  auto addProducts = [&](Value sum, int64_t first, int64_t end) {
+    for (int64_t position : llvm::seq(first, end)) {
+      Value lhs = getMember(op.getLhs(), microKernel.lhs, position);
+      Value rhs = getMember(op.getRhs(), microKernel.rhs, position);
+      sum = buildMultiplyAdd(builder, lhs, rhs, sum);
+    }
+    return sum;
+  };
+  int64_t group = microKernel.getGroupSize();
+  if (!microKernel.sumsHalves)
+    return addProducts(op.getSum(), 0, group);
+  Value half = getCount(16);
+  Value low = arith::AndIOp::create(
+      builder, addProducts(op.getSum(), 0, group / 2), getCount(0xFFFF));
+  Value high = addProducts(arith::ShRUIOp::create(builder, op.getSum(), half),
+                           group / 2, group);
+  return arith::OrIOp::create(builder, low,
+                              arith::ShLIOp::create(builder, high, half));
 }
 
 static Value lower(ImplicitLocOpBuilder &builder, kernel::DotOp op,
@@ -148,15 +159,21 @@ static Value lower(ImplicitLocOpBuilder &builder, kernel::DotOp op,
     operands.push_back(op.getSum());
   for (Value words : {op.getLhs(), op.getRhs()})
     operands.push_back(vector::BitCastOp::create(builder, members, words));
+  VectorType sums =
+      microKernel.sumsHalves
+          ? VectorType::get(2 * type.getNumElements(), builder.getI16Type())
+          : type;
   Value result = LLVM::CallIntrinsicOp::create(
-                     builder, type,
+                     builder, sums,
                      builder.getStringAttr(
                          microKernel.getForm(target.vectorBits)->intrinsic),
                      operands)
                      .getResult(0);
   if (microKernel.accumulates)
     return result;
-  return arith::AddIOp::create(builder, op.getSum(), result);
+  Value before = builder.createOrFold<vector::BitCastOp>(sums, op.getSum());
+  return builder.createOrFold<vector::BitCastOp>(
+      type, arith::AddIOp::create(builder, before, result));
 }
 
 void dyn::lowerReadsAndDots(Operation *root, const Target &target) {

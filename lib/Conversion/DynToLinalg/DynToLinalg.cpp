@@ -38,8 +38,10 @@ static bool isMappedOverTensors(Operation *op) {
 namespace {
 class FunctionLowering {
 public:
-  FunctionLowering(Operation *function, bool keepsAttention)
-      : lowering(function), keepsAttention(keepsAttention) {}
+  FunctionLowering(Operation *function, bool targetsKernels)
+      : lowering(function) {
+    lowering.targetsKernels = targetsKernels;
+  }
 
   /// Replaced ops are erased last, because the shape context knows their
   /// values.
@@ -152,7 +154,7 @@ private:
               ScatterNDOp, ScanOp, DetOp, DFTOp>(
             [&](auto typed) { return Values{lowerOp(lowering, typed, shape)}; })
         .Case([&](AttentionOp attention) {
-          return Values{keepsAttention
+          return Values{lowering.targetsKernels
                             ? lowerToAttentionKernel(lowering, attention)
                             : spellOutAttention(lowering, attention)};
         })
@@ -247,7 +249,7 @@ private:
   }
 
   Lowering lowering;
-  bool keepsAttention;
+
   ShapeContext &shapes = lowering.getShapes();
   DimensionAnalysis analysis{shapes, DimensionAnalysis::Checks::Dominating};
   SmallVector<Operation *> replaced;
@@ -260,7 +262,7 @@ struct ConvertDynToLinalgPass final
   void runOnOperation() override {
     getOperation()->walk<WalkOrder::PreOrder>(
         [&](FunctionOpInterface function) {
-          if (failed(FunctionLowering(function, keepsAttention)
+          if (failed(FunctionLowering(function, targetsKernels)
                          .lowerRegions(function)))
             signalPassFailure();
           return WalkResult::skip();

@@ -11,7 +11,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -33,22 +32,6 @@ void Lowering::check(const Requirement &requirement) {
   shapes.assume(requirement.condition);
 }
 
-/// Returns true for a small constant whose elements all pass.
-static bool isMetByConstant(const ElementRequirement &requirement) {
-  DenseIntElementsAttr elements;
-  std::optional<int64_t> min = requirement.min.getConstant();
-  std::optional<int64_t> max = requirement.max.getConstant();
-  if (!min || !max ||
-      !matchPattern(requirement.tensor, m_Constant(&elements)) ||
-      elements.getElementType().isUnsignedInteger() ||
-      elements.getElementType().isInteger(1))
-    return false;
-  return llvm::all_of(elements, [&](const APInt &element) {
-    return Interval{*min, *max}.contains(element.getSExtValue()) ==
-           requirement.inside;
-  });
-}
-
 /// Kernels cannot fail, so elements are checked in a pass of their own.
 void Lowering::check(const ElementRequirement &requirement) {
   auto checkOne = [&](Condition passes, Size element) {
@@ -57,8 +40,6 @@ void Lowering::check(const ElementRequirement &requirement) {
     check({!requirement.applies || passes, message});
   };
 
-  if (isMetByConstant(requirement))
-    return;
   auto type = cast<RankedTensorType>(requirement.tensor.getType());
   if (llvm::count(type.getShape(), 1) == type.getRank() &&
       type.getElementType().isSignlessInteger()) {

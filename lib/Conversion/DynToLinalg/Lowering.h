@@ -65,6 +65,10 @@ public:
   /// Builds a view of the elements of `source` from `offset` on.
   Value buildView(Value source, Size offset, ArrayRef<Size> shape);
 
+  /// Whether our own code generator comes next, so that its dialect may be
+  /// used.
+  bool targetsKernels = false;
+
 private:
   Value buildEmpty(ArrayRef<Size> shape, Type elementType);
   Value

@@ -8,6 +8,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Products.h"
+#include "DynTensor/Dialect/Dyn/Precision.h"
+#include "DynTensor/Dialect/Kernel/MicroKernels.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Matchers.h"
 
@@ -158,11 +160,12 @@ Value dyn::lowerOp(Lowering &lowering, MatMulOp op, ArrayRef<Size> shape) {
   Factor lhs = alignBatch(lowering, op.getLhs(), batch, m, k);
   Factor rhs = alignBatch(lowering, op.getRhs(), batch, k, n);
   Type type = op.getType().getElementType();
-  return finishReduction(lowering,
-                         buildContraction(lowering, shape, getComputeType(type),
-                                          lhs, rhs,
-                                          lowering.getProductFlags(op)),
-                         type);
+  Value sums = buildContraction(lowering, shape, getComputeType(type), lhs, rhs,
+                                lowering.getProductFlags(op));
+  if (op->hasAttr(kMayQuantizeAttrName) && lowering.targetsKernels)
+    sums.getDefiningOp()->setDiscardableAttr(kernel::kQuantizableAttrName,
+                                             lowering.getUnitAttr());
+  return finishReduction(lowering, sums, type);
 }
 
 //===----------------------------------------------------------------------===//

@@ -134,7 +134,8 @@ LogicalResult KernelDialect::verifyOperationAttribute(Operation *op,
   StringAttr name = named.getName();
   Attribute value = named.getValue();
   if ((name == TargetAttr::kName && isa<TargetAttr>(value)) ||
-      (name == ScheduleAttr::kName && isa<ScheduleAttr>(value)))
+      (name == ScheduleAttr::kName && isa<ScheduleAttr>(value)) ||
+      (name == kQuantizableAttrName && isa<UnitAttr>(value)))
     return success();
   if (auto axes = dyn_cast<DenseI64ArrayAttr>(value);
       axes && name == kUnrolledAttrName)

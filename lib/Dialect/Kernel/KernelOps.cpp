@@ -143,6 +143,9 @@ LogicalResult ContractOp::verifyRegions() {
     if (!llvm::all_of(getFactors().getTypes(),
                       [](Type word) { return word.isSignlessInteger(32); }))
       return emitOpError("needs words of i32 for its micro-kernel");
+    if (const MicroKernel *row = lookupMicroKernel(*microKernel);
+        row && row->sumsHalves)
+      return emitOpError("needs a micro-kernel with whole sums");
     return verifyMicroKernel(*this, *microKernel);
   }
   for (Type factor : getFactors().getTypes())

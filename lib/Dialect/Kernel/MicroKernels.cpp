@@ -17,7 +17,7 @@ static constexpr FactorType kS16{16, /*isSigned=*/true};
 static constexpr FactorType kBF16{16, /*isSigned=*/true, /*isFloat=*/true};
 
 ArrayRef<MicroKernel> dyn::kernel::getMicroKernels() {
-  // AVX2's instruction for bytes saturates, and so has no row.
+
   static const MicroKernel table[] = {
       {"vpdpbusd",
        kU8,
@@ -37,6 +37,14 @@ ArrayRef<MicroKernel> dyn::kernel::getMicroKernels() {
        {{512, "avx512bw", "llvm.x86.avx512.pmaddw.d.512"},
         {256, "avx2", "llvm.x86.avx2.pmadd.wd"},
         {128, "sse2", "llvm.x86.sse2.pmadd.wd"}}},
+      {"pmaddubsw",
+       kU8,
+       kS8,
+       /*accumulates=*/false,
+       {{512, "avx512bw", "llvm.x86.avx512.pmaddubs.w.512"},
+        {256, "avx2", "llvm.x86.avx2.pmadd.ub.sw"},
+        {128, "ssse3", "llvm.x86.ssse3.pmadd.ub.sw.128"}},
+       /*sumsHalves=*/true},
       {"vdpbf16ps",
        kBF16,
        kBF16,

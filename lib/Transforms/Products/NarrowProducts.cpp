@@ -255,6 +255,9 @@ struct NarrowProductsPass final
     auto microKernels =
         llvm::map_to_vector(target.getDots().getAsValueRange<StringAttr>(),
                             kernel::lookupMicroKernel);
+    llvm::erase_if(microKernels, [](const kernel::MicroKernel *row) {
+      return row->sumsHalves;
+    });
     getOperation().walk([&](Operation *op) {
       if (isa<ConvOp, MatMulOp>(op))
         Narrowing(op).run(microKernels);

@@ -7,8 +7,8 @@
 // MISSPELT: error: LLVM knows no feature 'avx152f'
 // UNSIGNED: error: the feature 'avx2' must start with + or -
 
-// AVX512: #kernel.target<vector_bits = 512, registers = 32, masks = true, cache_bytes = 1048576, dots = ["vpdpbusd", "pmaddwd"]>
-//   AVX2: #kernel.target<vector_bits = 256, registers = 16, masks = false, cache_bytes = 524288, dots = ["pmaddwd"]>
+// AVX512: #kernel.target<vector_bits = 512, registers = 32, masks = true, cache_bytes = 1048576, dots = ["vpdpbusd", "pmaddwd", "pmaddubsw"]>
+//   AVX2: #kernel.target<vector_bits = 256, registers = 16, masks = false, cache_bytes = 524288, dots = ["pmaddwd", "pmaddubsw"]>
 //   NEON: #kernel.target<vector_bits = 128, registers = 32, masks = false, cache_bytes = 524288, dots = ["sdot"]>
 module {
 }

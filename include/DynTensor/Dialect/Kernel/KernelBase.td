@@ -24,6 +24,7 @@ def Kernel_Dialect : Dialect {
     |---|---|---|
     | `kernel.target` | A module | The `#kernel.target` of its kernels |
     | `kernel.schedule` | A formula, or the `scf.parallel` that it becomes | A `#kernel.schedule` |
+    | `kernel.quantizable` | A contraction, or the linalg op that becomes one | Nothing. It stands for `dyn.may_quantize` |
     | `kernel.unrolled` | A formula, or the linalg op that becomes one | Short static axes whose elements share their work, and so are computed together |
   }];
   let dependentDialects = [

@@ -13,6 +13,10 @@
 
 namespace mlir::dyn::kernel {
 
+/// Marks a product of floats, as a linalg op or a contraction, whose first
+/// factor may be rounded to 8 bits in blocks.
+constexpr StringLiteral kQuantizableAttrName = "kernel.quantizable";
+
 /// The numbers that a factor of a micro-kernel holds.
 struct FactorType {
   unsigned bits;
@@ -47,6 +51,9 @@ struct MicroKernel {
   /// Whether the intrinsic takes the sum so far, as its first operand.
   bool accumulates;
   SmallVector<Form, 2> forms;
+  /// Whether each half of a group goes to its own half of the sum, which is
+  /// exact only for few and small factors. No contraction can use such a row.
+  bool sumsHalves = false;
 
   /// Returns how many steps along K a word holds.
   int64_t getGroupSize() const { return 32 / lhs.bits; }

@@ -9,6 +9,7 @@
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Dialect/Dyn/Effects.h"
 #include "DynTensor/Dialect/Dyn/EmptyWindows.h"
+#include "DynTensor/Dialect/Dyn/Precision.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -21,7 +22,9 @@ static constexpr StringLiteral kOpAttrNames[] = {
     kForcePureAttrName, kInferredAttrName, kPureCallAttrName, kPurityAttrName,
     kReadsAttrName, "dyn.shapes_of", kWritesAttrName,
     // Of convolutions.
-    kMayBeEmptyAttrName};
+    kMayBeEmptyAttrName,
+    // Of products.
+    kMayQuantizeAttrName};
 
 /// Of a function's arguments and results.
 static constexpr StringLiteral kValueAttrNames[] = {

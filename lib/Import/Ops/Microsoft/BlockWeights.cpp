@@ -9,6 +9,7 @@
 #include "../../NarrowTypes.h"
 #include "../../OpRegistry.h"
 #include "../Quantization.h"
+#include "DynTensor/Dialect/Dyn/Precision.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -54,7 +55,9 @@ static Term getMatrix(Node &node, size_t position, StringRef name, int64_t rows,
       .reshape(node.indices({rows, columns}));
 }
 
-/// Activations stay floats, which every `accuracy_level` allows.
+/// The `accuracy_level` at which activations may be rounded to 8 bits.
+static constexpr int64_t kInt8Accuracy = 4;
+
 static Value importMatMulNBits(Node &node) {
   enum Input : uint8_t { A, B, Scales, ZeroPoints, BlockIndices, Bias };
   requireDefault(node, "weight_prepacked");
@@ -91,8 +94,15 @@ static Value importMatMulNBits(Node &node) {
   Term centred = codes - zeroPoints;
   Term weights =
       centred * spread(getMatrix(node, Scales, "scales", features, blocks));
-  return addInput(node, matmul(x, weights.transpose({1, 0})), Bias)
-      .toTypeOf(node.getInput(A));
+  Term product = matmul(x, weights.transpose({1, 0}));
+  // Where ONNX Runtime keeps to floats, its users expect that accuracy.
+  constexpr int64_t kMaxInt8Block = 256;
+  if (auto op = product.getDefiningOp<MatMulOp>();
+      op && node.getInt("accuracy_level", 0) == kInt8Accuracy && bits == 4 &&
+      block <= kMaxInt8Block && !node.hasInput(BlockIndices) &&
+      (!node.hasInput(ZeroPoints) || holdsBytes(node.getInput(ZeroPoints))))
+    op->setDiscardableAttr(kMayQuantizeAttrName, node.getUnitAttr());
+  return addInput(node, product, Bias).toTypeOf(node.getInput(A));
 }
 
 /// Returns the size of the last axis of a weight.
@@ -160,6 +170,6 @@ void microsoft::registerBlockWeightOps(OpRegistry &registry) {
                 {1, 1},
                 "K, N, accuracy_level, bits, block_size, weight_prepacked"},
                importMatMulNBits,
-               "2, 4 or 8 bits, and no `weight_prepacked`. Activations are not "
-               "quantised at any `accuracy_level`");
+               "2, 4 or 8 bits, and no `weight_prepacked`. Activations are "
+               "quantised only for 4 bits at `accuracy_level` 4");
 }
