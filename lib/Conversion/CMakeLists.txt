@@ -2,6 +2,8 @@ dyn_library(DynConversion USES_DYN_OPS
   DynToLinalg/ArgReductions.cpp
   DynToLinalg/Arrays.cpp
   DynToLinalg/Attention.cpp
+  DynToLinalg/AttentionInSteps.cpp
+  DynToLinalg/AttentionKernel.cpp
   DynToLinalg/DynToLinalg.cpp
   DynToLinalg/IntegerMeans.cpp
   DynToLinalg/Layout.cpp

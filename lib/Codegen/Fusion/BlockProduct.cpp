@@ -156,23 +156,25 @@ Value BlockProduct::buildDots(ImplicitLocOpBuilder &builder, Value initial,
                               function_ref<Value(Value)> readWord) const {
   IndexBuilder math(builder);
   Value start = dot->sumsHalves ? getInteger(builder, 0) : initial;
+  // Only the inner loop is unrolled. LLVM would reorder a longer sum, and
+  // spill.
   Value total = accumulate(
-      builder, runLength / kCodesPerWord, start, [&](Value step, Value sum) {
+      builder, runLength / kCodesPerWord, start, [&](Value step, Value before) {
         Value word = readWord(step);
-        for (int64_t half : {0, 1}) {
-          Value codes =
-              arith::AndIOp::create(builder,
-                                    builder.createOrFold<arith::ShRUIOp>(
-                                        word, getInteger(builder, 4 * half)),
-                                    getInteger(builder, 0x0F0F0F0F));
+        return accumulate(builder, 2, before, [&](Value half, Value sum) {
+          // A half lies four bits up, and four codes on.
+          Value four = math.multiply(half, math.constant(4));
+          Value shift =
+              arith::IndexCastOp::create(builder, builder.getI32Type(), four);
+          Value codes = arith::AndIOp::create(
+              builder, arith::ShRUIOp::create(builder, word, shift),
+              getInteger(builder, 0x0F0F0F0F));
           Value place =
-              math.add(math.multiply(step, math.constant(kCodesPerWord)),
-                       math.constant(4 * half));
+              math.add(math.multiply(step, math.constant(kCodesPerWord)), four);
           Value inputs = kernel::ReadWordOp::create(
               builder, builder.getI32Type(), bytes, join(run, place));
-          sum = kernel::DotOp::create(builder, dot->name, codes, inputs, sum);
-        }
-        return sum;
+          return kernel::DotOp::create(builder, dot->name, codes, inputs, sum);
+        });
       });
   if (!dot->sumsHalves)
     return total;

@@ -37,7 +37,11 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, is_run: bool) -> Non
         add(flag, action="append", default=[], metavar=metavar, help=text)
     add("--passes", default="", metavar="PIPELINE", help="MLIR passes to run before all others")
     add("--no-simplify", action="store_true", help="leave out the rewrites from dyn to dyn")
-    add("--exact-nonfinite", action="store_true", help="do without Winograd's algorithm and the recognition of attentions")
+    add(
+        "--exact-nonfinite",
+        action="store_true",
+        help="do without Winograd's algorithm and the recognition of attentions",
+    )
     if is_run:
         add = parser.add_argument_group("running").add_argument
         add("--threads", type=int, metavar="N", help="by default, one per available CPU")

@@ -15,13 +15,14 @@ func.func @a_list_is_folded() -> tensor<4xi64> {
 }
 
 // The codes are below 16, so eight make a word, and the scale changes after 16.
+// The scales lose nothing as bfloat16.
 // CHECK-LABEL: func.func @codes_are_decoded_in_the_product(
 //       CHECK:   kernel.formula
 //  CHECK-NEXT:   ^bb0
 //  CHECK-NEXT:   kernel.contract [%c2, %c2, %c8]
 //       CHECK:     arith.shrui
 //       CHECK:     arith.sitofp
-//       CHECK:     tensor.extract {{.*}} : tensor<2x4xf32>
+//       CHECK:     tensor.extract {{.*}} : tensor<2x4xbf16>
 func.func @codes_are_decoded_in_the_product(%x: tensor<32xf32>) -> tensor<4xf32> {
   %c16 = arith.constant 16 : index
   %c32 = arith.constant 32 : index

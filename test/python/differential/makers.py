@@ -219,7 +219,9 @@ def adjust_scores(g, scores):
     other = partner(g, scores)
     require(other.exact)
     penalty = g.constant(np.asarray(g.pick(0, -4, -200), scores.dtype))
-    return g.apply("Where", g.apply("Less", other, number), *g.pick([scores, penalty], [penalty, scores]))
+    return g.apply(
+        "Where", g.apply("Less", other, number), *g.pick([scores, penalty], [penalty, scores])
+    )
 
 
 @maker(4)

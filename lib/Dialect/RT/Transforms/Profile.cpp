@@ -120,6 +120,9 @@ private:
   }
 
   static int64_t getOwnFlops(Operation &op) {
+    if (auto dot = dyn_cast<kernel::DotOp>(op))
+      return 2 *
+             kernel::lookupMicroKernel(dot.getMicroKernel())->getGroupSize();
     if (op.getNumResults() != 1 || !isa<FloatType>(op.getResult(0).getType()))
       return 0;
     if (isa<math::FmaOp>(op))
