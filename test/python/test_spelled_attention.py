@@ -96,7 +96,8 @@ def test_repeated_heads_become_groups(axis, tmp_path):
         sizes = ["b", "two", "thrice", "m"] if axis == 1 else ["b", "m", "two", "thrice"]
         merged = "b, heads, m" if axis == 1 else "b, m, heads"
         return f"""{name}1 = Unsqueeze({name}, axis{axis + 1})
-            {name}s = Concat<axis = 0>({", ".join(sizes)}, features) {name}2 = Expand({name}1, {name}s)
+            {name}s = Concat<axis = 0>({", ".join(sizes)}, features)
+            {name}2 = Expand({name}1, {name}s)
             {name}m = Concat<axis = 0>({merged}, features) {name}3 = Reshape({name}2, {name}m)
             {name}4 = Transpose<perm = {order}>({name}3)"""
 
