@@ -9,6 +9,7 @@
 #include "Schedule.h"
 #include "Analysis/Loops.h"
 #include "Analysis/Work.h"
+#include "DynTensor/Dialect/Kernel/MicroKernels.h"
 #include "Layout/Packing.h"
 #include "Vectorize/VectorBuilder.h"
 
@@ -45,6 +46,19 @@ static bool hasBranches(Block &body) {
 static bool hasBlockDots(Block &body) {
   return body.walk([](kernel::DotOp) { return WalkResult::interrupt(); })
       .wasInterrupted();
+}
+
+/// Returns true if each product of integers passes through a register on its
+/// way to the sum.
+static bool needsProductRegister(Block &body, const Target &target) {
+  auto addsByItself = [](StringRef name) {
+    const kernel::MicroKernel *row = kernel::lookupMicroKernel(name);
+    return row->accumulates && !row->lhs.isFloat;
+  };
+  return llvm::none_of(target.dots, addsByItself) &&
+         llvm::any_of(body.getOps<ContractOp>(), [](ContractOp product) {
+           return isa<IntegerType>(product.getType());
+         });
 }
 
 namespace {
@@ -139,7 +153,8 @@ private:
       taskTiles = kTilesPerDistantPanel;
       prefetch = kPrefetchBytes;
     }
-    chooseHeights((target.vectorRegisters - 1) / vectors - 1 - needsMasks,
+    int64_t spare = needsProductRegister(body, target) ? 2 : 1;
+    chooseHeights((target.vectorRegisters - spare) / vectors - 1 - needsMasks,
                   isProduct && outer.size() == 1 &&
                       getArithmeticCost(body) >= kLongProductCost);
   }
@@ -175,6 +190,8 @@ private:
   int64_t chooseVectors(bool isProduct) const {
     constexpr int64_t kNarrownessPercent[] = {150, 104, 100, 100};
     int64_t most = target.vectorRegisters < 32 ? 3 : 4;
+    if (needsProductRegister(body, target))
+      most = target.vectorRegisters / 8;
     if (ShapedType::isDynamic(column.size))
       most = target.hasMaskRegisters && !hasBranches(body) ? 4 : 2;
 
