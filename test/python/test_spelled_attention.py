@@ -45,7 +45,8 @@ SPELLINGS = {
     "heads_in_the_batch": f"""{SIZES} flat = Concat<axis = 0>(bh, rest, features)
         q3 = Reshape(q, flat) k3 = Reshape(k, flat) v3 = Reshape(v, flat)
         kt = Transpose<perm = [0, 2, 1]>(k3) p = MatMul(q3, kt)
-        pn = Shape<start = 1>(p) wide = Concat<axis = 0>(b, heads, pn) p4 = Reshape(p, wide)
+        slopes = ReduceMean<axes = [1]>(kt) sloped = Add(slopes, p)
+        pn = Shape<start = 1>(p) wide = Concat<axis = 0>(b, heads, pn) p4 = Reshape(sloped, wide)
         a = Where(shown, p4, lowest) narrow = Concat<axis = 0>(bh, pn) s = Reshape(a, narrow)
         w = Softmax(s) y3 = MatMul(w, v3) whole = Shape(q) y = Reshape(y3, whole)""",
 }

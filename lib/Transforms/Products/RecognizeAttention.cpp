@@ -27,11 +27,12 @@ static int64_t getRank(Value tensor) {
   return InferringBuilder::getRank(tensor);
 }
 
-/// Returns true if an elementwise op or two lie between a softmax and
-/// `weights`.
+/// Returns true if an elementwise op or a reshape, or two, lie between a
+/// softmax and `weights`.
 static bool followsSoftmax(Value weights, int depth = 2) {
   Operation *op = weights.getDefiningOp();
-  return depth > 0 && op && op->hasTrait<dyn::OpTrait::Elementwise>() &&
+  return depth > 0 && op &&
+         (op->hasTrait<dyn::OpTrait::Elementwise>() || matchReshape(weights)) &&
          llvm::any_of(op->getOperands(), [&](Value operand) {
            return Softmax::match(operand) || followsSoftmax(operand, depth - 1);
          });
@@ -56,16 +57,9 @@ private:
   StringRef findObstacle(const Softmax &softmax, const ScoreSteps &steps);
   Value build(const Softmax &softmax, const ScoreSteps &steps);
 
-  /// Returns the sizes before those of the matrices.
-  Shape getStack(Value tensor) {
-    Shape shape = shapes.getShape(tensor);
-    shape.pop_back_n(2);
-    return shape;
-  }
+  Shape getStack(Value tensor) { return builder.getStack(tensor); }
 
   Value broadcastTo(Value tensor, ArrayRef<Size> stack, Size rows = {});
-
-  Value restack(Value tensor, ArrayRef<Size> stack);
 
   ShapeContext &shapes;
   MatMulOp product;
@@ -86,7 +80,7 @@ Value Candidate::recognize() {
   std::optional<Softmax> softmax = Softmax::match(weights);
   if (!softmax)
     return followsSoftmax(weights)
-               ? refuse("its weights are changed after the softmax")
+               ? refuse("its weights may be changed after the softmax")
                : Value();
   if (isShared)
     return refuse("its weights are used elsewhere");
@@ -132,13 +126,6 @@ Value Candidate::broadcastTo(Value tensor, ArrayRef<Size> stack, Size rows) {
   return builder.broadcast(tensor, shape);
 }
 
-Value Candidate::restack(Value tensor, ArrayRef<Size> stack) {
-  Shape shape(stack);
-  Shape own = shapes.getShape(tensor);
-  shape.append(own.end() - 2, own.end());
-  return builder.reshape(tensor, shape);
-}
-
 Value Candidate::build(const Softmax &softmax, const ScoreSteps &steps) {
   MatrixView queryView(shapes, steps.product.getLhs());
   MatrixView keyView(shapes, steps.product.getRhs());
@@ -167,10 +154,10 @@ Value Candidate::build(const Softmax &softmax, const ScoreSteps &steps) {
   queries = scores.queries;
   if (restacked)
     for (Value *operand : {&queries, &keys})
-      *operand = restack(broadcastTo(*operand, getStack(steps.getUnstacked())),
-                         getStack(restacked));
+      *operand =
+          builder.restack(*operand, steps.getUnstacked(), getStack(restacked));
   if (restacksWeights)
-    values = restack(broadcastTo(values, getStack(product)), stack);
+    values = builder.restack(values, product, stack);
 
   // Heads that all share their keys and values are one group.
   Shape groupStack = stack;

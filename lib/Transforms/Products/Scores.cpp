@@ -52,8 +52,7 @@ static SmallVector<Step, 2> matchSteps(Value result) {
 static bool keepsMatrices(ShapeContext &shapes, Step step, Value products) {
   Value result = step.op->getResult(0);
   return step.kind != Step::Kind::Restack || matchRestacking(shapes, result) ||
-         isSameShape(shapes.getShape(result),
-                     shapes.getShape(products));
+         isSameShape(shapes.getShape(result), shapes.getShape(products));
 }
 
 /// Searches breadth first, so that of two products the nearer one is taken.
@@ -80,6 +79,7 @@ StringRef ScoreSteps::findObstacle() const {
   bool isMasked = false;
   bool isCapped = false;
   bool isRestacked = false;
+  bool isMaskedRestacked = false;
   bool hasLeftFrame = false;
   for (Step step : steps) {
     if (countReads(step.op->getOperand(step.operand)) > 1)
@@ -92,11 +92,12 @@ StringRef ScoreSteps::findObstacle() const {
     if (step.kind == Step::Kind::Floor && !isMasked)
       return "its products are clamped";
     if (step.isMasking() && hasLeftFrame)
-      return "its scores are reshaped between two masks";
+      return "its scores are masked between reshapes more than once";
     isMasked |= step.isMasking();
+    isMaskedRestacked |= step.isMasking() && isRestacked;
     isCapped |= step.kind == Step::Kind::Tanh;
     isRestacked |= step.kind == Step::Kind::Restack;
-    hasLeftFrame |= isMasked && step.kind == Step::Kind::Restack;
+    hasLeftFrame |= isMaskedRestacked && step.kind == Step::Kind::Restack;
   }
   return {};
 }
@@ -134,7 +135,7 @@ bool ScoreSteps::restacksAfterFrame() const {
                       isRestack);
 }
 
-Scores::Scores(InferringBuilder &builder, const ScoreSteps &steps,
+Scores::Scores(ViewBuilder &builder, const ScoreSteps &steps,
                Value plainQueries, double factor)
     : queries(plainQueries), scale(factor), builder(builder) {
   for (auto [kind, op, operand] : steps.steps) {
@@ -154,6 +155,11 @@ Scores::Scores(InferringBuilder &builder, const ScoreSteps &steps,
       softcap = 1;
       break;
     case Step::Kind::Restack:
+      if (op->getResult(0) == steps.findRestackedProducts())
+        for (Value *part : {&mask, &bias})
+          if (*part)
+            *part = builder.restack(*part, steps.getUnstacked(),
+                                    builder.getStack(op->getResult(0)));
       break;
     case Step::Kind::Add: {
       Value term = isa<SubOp>(op) ? builder.map<NegOp>(getOther()) : getOther();

@@ -56,7 +56,7 @@ struct ScoreSteps {
 /// The operands and attributes of `dyn.attention` that make its scores.
 struct Scores {
   /// Builds what `steps` need. `queries` come to include factors of whole rows.
-  Scores(InferringBuilder &builder, const ScoreSteps &steps, Value queries,
+  Scores(ViewBuilder &builder, const ScoreSteps &steps, Value queries,
          double scale);
 
   Value queries;
@@ -72,7 +72,7 @@ private:
   void moveMaskedScoreToBias();
   Value getNumber(double value);
 
-  InferringBuilder &builder;
+  ViewBuilder &builder;
 };
 
 } // namespace mlir::dyn

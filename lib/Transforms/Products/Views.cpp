@@ -88,6 +88,24 @@ Value ViewBuilder::bind(Value tensor, ArrayRef<Size> shape) {
   return tensor;
 }
 
+Shape ViewBuilder::getStack(Value tensor) {
+  Shape shape = shapes.getShape(tensor);
+  shape.pop_back_n(2);
+  return shape;
+}
+
+Value ViewBuilder::restack(Value tensor, Value from, ArrayRef<Size> to) {
+  Shape own(2, shapes.getConstant(1));
+  llvm::append_range(own, shapes.getShape(tensor));
+  auto withMatrices = [&](ArrayRef<Size> stack) {
+    Shape shape(stack);
+    shape.append(own.end() - 2, own.end());
+    return shape;
+  };
+  return reshape(broadcast(tensor, withMatrices(getStack(from))),
+                 withMatrices(to));
+}
+
 MatrixView::MatrixView(ShapeContext &shapes, Value tensor, bool keepsFactor)
     : shapes(shapes), source(tensor), shape(shapes.getShape(tensor)),
       permutation(llvm::to_vector(llvm::seq(getRank(tensor)))) {

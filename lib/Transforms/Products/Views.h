@@ -55,6 +55,12 @@ public:
     return resize<DynamicBroadcastOp>(tensor, shape);
   }
 
+  /// Returns the sizes before those of the matrices.
+  Shape getStack(Value tensor);
+  /// Broadcasts the stack of `tensor` to that of `from`, and reshapes it to
+  /// `to`.
+  Value restack(Value tensor, Value from, ArrayRef<Size> to);
+
 private:
   template <typename OpT>
   Value resize(Value tensor, ArrayRef<Size> shape) {

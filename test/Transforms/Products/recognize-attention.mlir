@@ -73,7 +73,7 @@ func.func @weights_that_are_dropped_out(%x: !heads, %kept: !scores) -> !heads {
   %5 = dyn.unsqueeze %4 axes [2] : tensor<4x?xf32> -> tensor<4x?x1xf32>
   %weights = dyn.div %3, %5 : !scores, tensor<4x?x1xf32> -> !scores
   %some = dyn.mul %weights, %kept : !scores, !scores -> !scores
-  // expected-remark @+1 {{an attention stores its scores, since its weights are changed after the softmax}}
+  // expected-remark @+1 {{an attention stores its scores, since its weights may be changed after the softmax}}
   %y = dyn.matmul %some, %x : !scores, !heads -> !heads
   return %y : !heads
 }
