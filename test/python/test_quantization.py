@@ -1,8 +1,10 @@
 """Quantised ops give the same integers as ONNX Runtime."""
 
+import dyntensor
 import numpy as np
+import pytest
 from fanout import assert_computes, assert_fails, fan_out, integers
-from support import assert_matches_onnxruntime, random
+from support import assert_matches_onnxruntime, assert_same, parse_onnx, random
 
 
 def test_quantising_rounds_to_even_and_saturates():
@@ -59,3 +61,20 @@ def test_zero_point_per_row_and_sums_beyond_float32():
     zero = np.uint8([1, 7])
     want = (a.astype(np.int32) - zero[:, None]) @ b
     assert_computes({"a": a, "b": b, "z": zero}, {"MatMulInteger(a, b, z)": want})
+
+
+@pytest.mark.parametrize("zero", [0, 3])
+def test_a_round_trip_saturates_and_gives_the_lowest_code_for_nan(zero):
+    model = parse_onnx(
+        "g (float[n] x) => (q) {q = QuantizeLinear(x, s, z)}", s=np.float32(0.5), z=np.uint8(zero)
+    )
+    fused = parse_onnx(
+        "g (float[n] x) => (y) {q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z)}",
+        s=np.float32(0.5),
+        z=np.uint8(zero),
+    )
+    x = np.float32([np.nan, -np.inf, -9, -0.1, -0.0, 0.25, 0.75, 100.3, 127.5, 1e30, np.inf])
+    codes = np.nan_to_num(np.clip((2 * x).round() + zero, 0, 255)).astype(np.uint8)
+    want = (codes.astype(np.float32) - zero) / 2
+    assert_same(dyntensor.compile(model).run({"x": x})["q"], codes)
+    assert dyntensor.compile(fused).run({"x": x})["y"].tobytes() == want.tobytes()

@@ -67,7 +67,8 @@ def NarrowConversionsPass : Pass<"dyn-narrow-conversions", "::mlir::func::FuncOp
   let summary = "Converts clamped floats to integers in lanes of 32 bits";
   let description = [{
     A cast saturates at 64 bits. Once fusion has put a clamp in front of it, as
-    in every quantisation, that is needless. No result changes.
+    in every quantisation, that is needless. So is a test for NaN after a clamp
+    from 0 on, and the way through an integer back to a float. No result changes.
 
     Example: `test/Codegen/Fusion/narrow-conversions.mlir`.
   }];

@@ -9,6 +9,7 @@
 #include "DynTensor/Codegen/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::dyn {
@@ -37,21 +38,33 @@ struct Interval {
 };
 } // namespace
 
-/// Knows `x < bound ? bound : x`, and its mirror image.
-Interval Interval::get(Value value, int depth) {
+/// Returns `x` of `x < bound ? bound : x`, or with `OGT` of its mirror image.
+static Value matchLimit(Value value, CmpFPredicate exceeds) {
   auto choice = value.getDefiningOp<arith::SelectOp>();
   auto test =
       choice ? choice.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
-  if (depth == 0 || !test || test.getLhs() != choice.getFalseValue())
-    return {};
-  std::optional<double> bound = getConstantFloat(test.getRhs());
-  if (!bound || bound != getConstantFloat(choice.getTrueValue()))
-    return {};
-  Interval range = get(test.getLhs(), depth - 1);
-  if (test.getPredicate() == CmpFPredicate::OLT)
-    return {std::max(range.least, *bound), std::max(range.most, *bound)};
-  if (test.getPredicate() == CmpFPredicate::OGT)
-    return {std::min(range.least, *bound), std::min(range.most, *bound)};
+  return test && test.getPredicate() == exceeds &&
+                 test.getLhs() == choice.getFalseValue() &&
+                 getConstantFloat(test.getRhs()) &&
+                 getConstantFloat(test.getRhs()) ==
+                     getConstantFloat(choice.getTrueValue())
+             ? test.getLhs()
+             : Value();
+}
+
+Interval Interval::get(Value value, int depth) {
+  for (CmpFPredicate exceeds : {CmpFPredicate::OLT, CmpFPredicate::OGT}) {
+    Value unlimited = depth > 0 ? matchLimit(value, exceeds) : Value();
+    if (!unlimited)
+      continue;
+    double bound =
+        getConstantFloat(value.getDefiningOp<arith::SelectOp>().getTrueValue())
+            .value_or(NAN);
+    Interval range = get(unlimited, depth - 1);
+    if (exceeds == CmpFPredicate::OLT)
+      return {std::max(range.least, bound), std::max(range.most, bound)};
+    return {std::min(range.least, bound), std::min(range.most, bound)};
+  }
   return {};
 }
 
@@ -94,9 +107,86 @@ static void narrow(arith::FPToSIOp conversion) {
       arith::ExtSIOp::create(builder, wide.getType(), narrowed));
 }
 
+/// Passes over additions of 0, which change only the sign of a zero.
+static Value skipZeroTerms(Value value) {
+  while (auto sum = value.getDefiningOp<arith::AddFOp>()) {
+    if (!matchPattern(sum.getRhs(), m_AnyZeroFloat()))
+      break;
+    value = sum.getLhs();
+  }
+  return value;
+}
+
+/// Has the floats that are made of `integer` again take `whole`, which is the
+/// same number and from 0 to `most`.
+static void skipRoundTrips(Value integer, Value whole, double most) {
+  for (Operation *user : integer.getUsers()) {
+    if (!isa<CastOpInterface, UnrealizedConversionCastOp>(user) ||
+        user->getNumResults() != 1)
+      continue;
+    Value result = user->getResult(0);
+    bool isSigned = isa<arith::SIToFPOp, arith::ExtSIOp>(user);
+    if (isSigned && most > static_cast<double>(llvm::maxIntN(
+                               integer.getType().getIntOrFloatBitWidth())))
+      continue;
+    if (isa<arith::SIToFPOp, arith::UIToFPOp>(user) &&
+        result.getType() == whole.getType())
+      result.replaceAllUsesWith(whole);
+    else if (auto type = dyn_cast<IntegerType>(result.getType());
+             type && type.getWidth() <= 64 &&
+             most <= static_cast<double>(llvm::maxUIntN(type.getWidth())))
+      skipRoundTrips(result, whole, most);
+  }
+}
+
+/// Where a float is clamped from 0 on and NaN gives 0 too, one comparison does
+/// both. This is how activations are quantised.
+static void mergeNaNIntoClamp(arith::SelectOp choice) {
+  auto isNaN = choice.getCondition().getDefiningOp<arith::CmpFOp>();
+  auto conversion = choice.getFalseValue().getDefiningOp<arith::FPToSIOp>();
+  if (!isNaN || !conversion || isNaN.getPredicate() != CmpFPredicate::UNO ||
+      !choice.getType().isInteger(32) || isNaN.getLhs() != conversion.getIn() ||
+      !matchPattern(choice.getTrueValue(), m_Zero()) ||
+      (isNaN.getRhs() != isNaN.getLhs() && !getConstantFloat(isNaN.getRhs())))
+    return;
+  Interval range = Interval::get(conversion.getIn());
+  Value raised = matchLimit(conversion.getIn(), CmpFPredicate::OGT);
+  Value real = raised ? matchLimit(raised, CmpFPredicate::OLT) : Value();
+  if (!real || range.least != 0 || range.most <= 0 || range.most > INT32_MAX)
+    return;
+
+  ImplicitLocOpBuilder builder(choice.getLoc(), choice);
+  real = skipZeroTerms(real);
+  bool isWhole = real.getDefiningOp<math::RoundEvenOp>() &&
+                 range.most == std::floor(range.most);
+  for (auto [isWithin, limit] : {std::pair(CmpFPredicate::OGT, 0.0),
+                                 std::pair(CmpFPredicate::OLT, range.most)}) {
+    Value bound = arith::ConstantOp::create(
+        builder, builder.getFloatAttr(real.getType(), limit));
+    real = arith::SelectOp::create(
+        builder, arith::CmpFOp::create(builder, isWithin, real, bound), real,
+        bound);
+  }
+  if (isWhole)
+    skipRoundTrips(choice, real, range.most);
+  choice.replaceAllUsesWith(
+      arith::FPToSIOp::create(builder, choice.getType(), real).getResult());
+}
+
 namespace {
 struct NarrowConversionsPass final
     : dyn::impl::NarrowConversionsPassBase<NarrowConversionsPass> {
-  void runOnOperation() override { getOperation().walk(narrow); }
+  void runOnOperation() override {
+    getOperation().walk(narrow);
+    // The conversions to 64 bits and back must go first.
+    getOperation().walk([](arith::TruncIOp truncation) {
+      if (auto extension = truncation.getIn().getDefiningOp<arith::ExtSIOp>();
+          extension && extension.getIn().getType().isInteger(32) &&
+          truncation.getType().isSignlessInteger() &&
+          truncation.getType().getIntOrFloatBitWidth() < 32)
+        truncation.getInMutable().set(extension.getIn());
+    });
+    getOperation().walk(mergeNaNIntoClamp);
+  }
 };
 } // namespace

@@ -14,6 +14,8 @@
 #include "DynTensor/Weights/Storage.h"
 #include "InferringBuilder.h"
 #include "Quantized.h"
+#include "Views.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_NARROWPRODUCTSPASS
@@ -35,6 +37,28 @@ static int64_t getShift(const Quantized &operand, FactorType type) {
   return type.isSigned ? INT8_MIN : -INT8_MIN;
 }
 
+/// Turns the division that quantises `sums` into a product. Narrowing has
+/// changed their last bits already, and a division takes as long as a short
+/// sum.
+static void multiplyByReciprocals(Value sums, int depth = 3) {
+  for (Operation *user :
+       SetVector<Operation *>(sums.user_begin(), sums.user_end())) {
+    if (depth > 0 && isa<AddOp, MaxOp, MinOp, tensor::CastOp>(user))
+      multiplyByReciprocals(user->getResult(0), depth - 1);
+    auto division = dyn_cast<DivOp>(user);
+    std::optional<double> scale =
+        division ? matchNumber(division.getRhs()) : std::nullopt;
+    if (!scale || !std::isnormal(static_cast<float>(1 / *scale)) ||
+        division.getRhs().getType().getRank() != 0 ||
+        !llvm::all_of(division->getUsers(), llvm::IsaPred<RoundOp>))
+      continue;
+    InferringBuilder builder(division);
+    Value reciprocal = builder.getScalar(
+        builder.getF32FloatAttr(static_cast<float>(1 / *scale)));
+    builder.replace(division, builder.map<MulOp>(sums, reciprocal));
+  }
+}
+
 namespace {
 
 /// Rewrites a `dyn.matmul` or a `dyn.conv`.
@@ -44,7 +68,9 @@ public:
       : op(op), conv(dyn_cast<ConvOp>(op)), builder(op),
         rank(InferringBuilder::getRank(op->getResult(0))) {}
 
-  void run(ArrayRef<const MicroKernel *> microKernels) {
+  /// Adds to `dequantized` a result that is now scaled from integers.
+  void run(ArrayRef<const MicroKernel *> microKernels,
+           SmallVectorImpl<Value> &dequantized) {
     if (!matchOperands())
       return;
     const auto *found = llvm::find_if(
@@ -53,10 +79,12 @@ public:
       return;
     Value result = (*found)->lhs.bits == 8 ? multiplyBytes(**found)
                                            : multiplyCentred(**found);
-    if (lhs.scale)
+    if (lhs.scale) {
       result = builder.map<MulOp>(
           builder.convert(result, builder.getF32Type()),
           builder.map<MulOp>(flatten(lhs.scale), alignWithFeatures(rhs.scale)));
+      dequantized.push_back(result);
+    }
     builder.replace(op, result);
   }
 
@@ -258,10 +286,13 @@ struct NarrowProductsPass final
     llvm::erase_if(microKernels, [](const kernel::MicroKernel *row) {
       return row->sumsHalves;
     });
+    SmallVector<Value> dequantized;
     getOperation().walk([&](Operation *op) {
       if (isa<ConvOp, MatMulOp>(op))
-        Narrowing(op).run(microKernels);
+        Narrowing(op).run(microKernels, dequantized);
     });
+    for (Value sums : dequantized)
+      multiplyByReciprocals(sums);
   }
 };
 

@@ -36,3 +36,19 @@ func.func @a_product_stores_narrow_numbers_in_front_of_padding(%x: tensor<?x8xf3
   %2 = dyn.pad constant %1 low [0, 1] high [0, 1] : tensor<?x64xi8> -> tensor<?x66xi8>
   return %2 : tensor<?x66xi8>
 }
+
+// CHECK-LABEL: func.func @quantised_and_dequantised(
+//       CHECK:   math.roundeven
+//   CHECK-NOT:   arith.cmpf uno
+//   CHECK-NOT:   arith.fptosi
+//       CHECK:   return
+func.func @quantised_and_dequantised(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %least = dyn.constant dense<0.0> : tensor<f32>
+  %most = dyn.constant dense<255.0> : tensor<f32>
+  %0 = dyn.round %x : tensor<?xf32> -> tensor<?xf32>
+  %1 = dyn.max %0, %least : tensor<?xf32>, tensor<f32> -> tensor<?xf32>
+  %2 = dyn.min %1, %most : tensor<?xf32>, tensor<f32> -> tensor<?xf32>
+  %3 = dyn.cast %2 : tensor<?xf32> -> tensor<?xui8>
+  %4 = dyn.cast %3 : tensor<?xui8> -> tensor<?xf32>
+  return %4 : tensor<?xf32>
+}
