@@ -10,7 +10,7 @@
 
 #include "DynTensor/Codegen/Target.h"
 #include "Partition.h"
-#include "llvm/IR/Constants.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -57,6 +57,8 @@ Expected<Backend> Backend::create(StringRef cpu) {
       return Backend(*target, triple, sys::getHostCPUName(), getHostFeatures());
     std::unique_ptr<MCSubtargetInfo> info(
         target->createMCSubtargetInfo(triple, "", ""));
+    if (triple.isAArch64() && cpu == "aarch64")
+      cpu = "generic";
     if (!info->isCPUStringValid(cpu))
       continue;
     info->setDefaultFeatures(cpu, cpu, "");
@@ -74,7 +76,42 @@ Expected<Backend> Backend::create(StringRef cpu) {
   return createStringError(
       "'" + cpu +
       "' is not the name of a CPU; try 'host', 'x86-64-v2', 'x86-64-v3', "
-      "'x86-64-v4', or a model such as 'znver3' or 'neoverse-n1'");
+      "'x86-64-v4', 'aarch64', or a model such as 'znver3' or 'neoverse-n1'");
+}
+
+/// Orders CPUs by what matters most to a kernel's speed.
+static auto getCapability(const Backend &backend) {
+  std::string features = backend.getFeatures();
+  auto target = mlir::dyn::Target::fromFeatures(features);
+  return std::tuple(target.vectorBits, target.dots.size(),
+                    count(features, '+'));
+}
+
+Expected<std::vector<Backend>> Backend::createAll(StringRef cpus) {
+  std::vector<Backend> backends;
+  StringSet<> seen;
+  SmallVector<StringRef> names;
+  cpus.split(names, ',');
+  for (StringRef name : names) {
+    if (!seen.insert(name).second)
+      continue;
+    Expected<Backend> backend = create(name);
+    if (!backend)
+      return backend.takeError();
+    if (!backends.empty() && backend->target != backends.front().target)
+      return createStringError("a library is for one architecture, but '" +
+                               names.front() + "' and '" + name +
+                               "' are of two");
+    backends.push_back(std::move(*backend));
+  }
+  stable_sort(backends, [](const Backend &lhs, const Backend &rhs) {
+    return getCapability(lhs) > getCapability(rhs);
+  });
+  return backends;
+}
+
+Backend Backend::getBaseline() const {
+  return Backend(*target, triple, "generic", "");
 }
 
 bool Backend::isNative() const {
@@ -113,13 +150,6 @@ Error Backend::prepare(Module &module) const {
     std::replace_if(name.begin(), name.end(), std::not_fn(isAlnum), '.');
     value.setName(name);
   }
-
-  Constant *text =
-      ConstantDataArray::getString(module.getContext(), getFeatures());
-  auto *global =
-      module.getOrInsertGlobal("dynrt_model_features", text->getType());
-  global->setInitializer(text);
-  global->setConstant(true);
 
   std::string problems;
   raw_string_ostream stream(problems);

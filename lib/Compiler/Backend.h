@@ -20,6 +20,12 @@ class Backend {
 public:
   /// Takes "host", or LLVM's name of an x86-64 or AArch64 CPU.
   static llvm::Expected<Backend> create(llvm::StringRef cpu);
+  /// Takes such names of one architecture, separated by commas. The most
+  /// capable CPU comes first.
+  static llvm::Expected<std::vector<Backend>> createAll(llvm::StringRef cpus);
+
+  /// Returns the backend whose code runs on all CPUs of this architecture.
+  Backend getBaseline() const;
 
   const llvm::Triple &getTriple() const { return triple; }
   /// Whether the CPU is of this machine's architecture.

@@ -13,7 +13,12 @@ set(support_archive ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY}/libDynModelSupport.a)
 add_library(DynSupportArchive STATIC SupportArchive.S)
 add_dependencies(DynSupportArchive DynModelSupport)
 target_compile_definitions(DynSupportArchive PRIVATE DYNTENSOR_SUPPORT_ARCHIVE="${support_archive}")
-set_source_files_properties(SupportArchive.S PROPERTIES OBJECT_DEPENDS ${support_archive})
+include(DynTensorForeign)
+if(foreign_archive)
+  add_dependencies(DynSupportArchive DynForeignRuntime)
+  target_compile_definitions(DynSupportArchive PRIVATE DYNTENSOR_FOREIGN_ARCHIVE="${foreign_archive}")
+endif()
+set_property(SOURCE SupportArchive.S PROPERTY OBJECT_DEPENDS ${support_archive} ${foreign_archive})
 
 find_library(LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
 find_library(LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
@@ -27,6 +32,7 @@ dyn_library(DynCompiler
   PassSteps.cpp
   Seal.cpp
   Session.cpp
+  Variants.cpp
   Weights.cpp
   LINKS DynPipelines DynImport DynSupportArchive ${LLD_ELF} ${LLD_COMMON} z zstd)
 if(DYNTENSOR_SANITIZER_RUNTIME)

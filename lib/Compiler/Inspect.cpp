@@ -150,9 +150,11 @@ llvm::Expected<std::string> dyn::inspectModel(llvm::MemoryBufferRef source,
                                               SourceFormat format,
                                               StringRef stage,
                                               const CompileOptions &options) {
-  llvm::Expected<Backend> backend = Backend::create(options.cpu);
-  if (!backend)
-    return backend.takeError();
+  llvm::Expected<std::vector<Backend>> backends =
+      Backend::createAll(options.cpu);
+  if (!backends)
+    return backends.takeError();
+  const Backend &backend = backends->front();
   bool isDyn =
       llvm::is_contained({"import", "simplify", "shapes", "graph"}, stage);
   bool isLLVM =
@@ -168,7 +170,7 @@ llvm::Expected<std::string> dyn::inspectModel(llvm::MemoryBufferRef source,
     return *text;
   }
 
-  if (failed(session.lower(backend->getFeatures())))
+  if (failed(session.lower(backend.getFeatures())))
     return session.takeError();
   if (stage == "passes")
     return printSteps(session.getSteps().getSteps());
@@ -185,6 +187,6 @@ llvm::Expected<std::string> dyn::inspectModel(llvm::MemoryBufferRef source,
       Weights(session.getModule()).translate(context);
   if (!module)
     return session.takeError();
-  return stage == "llvm" ? backend->emitOptimizedIR(*module)
-                         : backend->emitAssembly(*module);
+  return stage == "llvm" ? backend.emitOptimizedIR(*module)
+                         : backend.emitAssembly(*module);
 }

@@ -12,6 +12,7 @@
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Object/Archive.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -27,10 +28,25 @@
 LLD_HAS_DRIVER(elf)
 
 using namespace llvm;
+using mlir::dyn::Linker;
 
-// The archive of the runtime; see SupportArchive.S.
+// See SupportArchive.S.
 extern "C" const char dyntensorSupportBegin[];
 extern "C" const char dyntensorSupportEnd[];
+extern "C" const char dyntensorForeignBegin[];
+extern "C" const char dyntensorForeignEnd[];
+
+/// Returns the archive of the runtime for this machine's architecture.
+static StringRef getNativeRuntime() {
+  return StringRef(dyntensorSupportBegin,
+                   dyntensorSupportEnd - dyntensorSupportBegin);
+}
+
+/// Returns the archive that cmake/ForeignRuntime writes, or no bytes.
+static StringRef getForeignRuntime() {
+  return StringRef(dyntensorForeignBegin,
+                   dyntensorForeignEnd - dyntensorForeignBegin);
+}
 
 /// Returns the file that the system loads for a library's name.
 static Expected<std::string> findSystemLibrary(const std::string &name) {
@@ -127,39 +143,39 @@ static Error writeFile(const std::string &path,
   return error ? createFileError(path, error) : Error::success();
 }
 
-Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
-                           function_ref<void(raw_ostream &)> writeWeights,
-                           const CompileOptions &options,
-                           StringRef libraryPath) {
-  // LLVM takes each '%' in the path of a temporary file for a random digit, so
-  // the folder goes by its descriptor.
-  StringRef parent = sys::path::parent_path(libraryPath);
-  int descriptor = -1;
-  if (std::error_code error =
-          sys::fs::openFileForRead(parent.empty() ? "." : parent, descriptor))
-    return createFileError(parent, error);
-  std::string output = "/proc/self/fd/" + std::to_string(descriptor) + "/" +
-                       sys::path::filename(libraryPath).str();
-  SmallVector<std::string> scratchFiles;
-  scope_exit cleanUp([&] {
-    for (const std::string &file : scratchFiles)
-      std::ignore = sys::fs::remove(file);
-    close(descriptor);
-  });
+Error Linker::checkSupport(const Backend &backend) {
+  if (backend.isNative() || !getForeignRuntime().empty())
+    return Error::success();
+  StringRef name = backend.getTriple().getArchName();
+  return createStringError(
+      "DynTensor was built without " + name +
+      "-linux-gnu-g++, and so cannot write a library for " + name +
+      "; install that, and build it again");
+}
 
-  // Writing to a mapped file on a full disk would be a SIGBUS.
-  std::vector<std::string> arguments = {"-shared",
-                                        "--no-mmap-output-file",
-                                        "--threads=1",
-                                        "--no-undefined",
-                                        "--allow-shlib-undefined",
-                                        "--no-demangle",
-                                        "--gc-sections",
-                                        "--eh-frame-hdr",
-                                        "--strip-debug",
-                                        "-zlrodata-after-bss",
-                                        "-o",
-                                        output};
+Linker::~Linker() {
+  for (const std::string &file : scratchFiles)
+    std::ignore = sys::fs::remove(file);
+}
+
+Error Linker::addFile(function_ref<void(raw_ostream &)> write) {
+  scratchFiles.push_back(libraryPath + "." + std::to_string(arguments.size()));
+  arguments.push_back(scratchFiles.back());
+  return writeFile(arguments.back(), write);
+}
+
+Error Linker::addBytes(StringRef bytes) {
+  return addFile([&](raw_ostream &stream) { stream << bytes; });
+}
+
+Error Linker::addObjects(ArrayRef<ObjectCode> objects) {
+  for (const ObjectCode &code : objects)
+    if (Error error = addBytes(StringRef(code.data(), code.size())))
+      return error;
+  return Error::success();
+}
+
+Error Linker::addScripts() {
   std::string exports = "{ global: ";
   for (std::string symbol :
        {dyntensor::kModelSymbol, dyntensor::kStatefulEntrySymbol,
@@ -168,27 +184,20 @@ Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
     exports += symbol + "; ";
   }
   exports += "local: *; };";
-
-  SmallVector<StringRef> files =
-      map_to_vector(objects, [](const ObjectCode &code) {
-        return StringRef(code.data(), code.size());
-      });
-  files.emplace_back(dyntensorSupportBegin,
-                     dyntensorSupportEnd - dyntensorSupportBegin);
-  auto addFile = [&](function_ref<void(raw_ostream &)> write) {
-    scratchFiles.push_back((libraryPath + "." + Twine(arguments.size())).str());
-    arguments.push_back(scratchFiles.back());
-    return writeFile(arguments.back(), write);
-  };
-  for (StringRef file : files)
-    if (Error error = addFile([&](raw_ostream &stream) { stream << file; }))
-      return error;
-  if (Error error = addFile(writeWeights))
-    return error;
+  // Its initialiser also sets the model's features, so it is needed even if
+  // LLVM has found that there is only one variant to jump to.
+  arguments.emplace_back("--undefined=dynrt_variant");
   arguments.emplace_back("--version-script");
-  if (Error error = addFile([&](raw_ostream &stream) { stream << exports; }))
+  if (Error error = addBytes(exports))
     return error;
+  // Code reaches only 2 GB, so the weights must not lie between it and data.
+  arguments.emplace_back("--script");
+  return addBytes("SECTIONS { .lrodata : { *(.lrodata) } } INSERT AFTER .bss;");
+}
 
+Error Linker::addNativeRuntime(const CompileOptions &options) {
+  if (Error error = addBytes(getNativeRuntime()))
+    return error;
 #ifdef DYNTENSOR_SANITIZER_RUNTIME
   arguments.emplace_back(DYNTENSOR_SANITIZER_RUNTIME);
 #endif
@@ -199,5 +208,56 @@ Error mlir::dyn::linkModel(ArrayRef<ObjectCode> objects,
        concat<const std::string>(options.libraries, system))
     if (Error error = addLibrary(name, options, arguments))
       return error;
+  return Error::success();
+}
+
+Error Linker::addForeignRuntime(const CompileOptions &options) {
+  arguments.emplace_back("--as-needed");
+  for (const std::string &name : options.libraries) {
+    if (!StringRef(name).contains('/'))
+      return createStringError("cannot look up " + name + " for " +
+                               backend.getTriple().getArchName() +
+                               " on this machine; give the path of its file");
+    if (Error error = addLibraryFile(name, arguments))
+      return error;
+  }
+  std::unique_ptr<object::Archive> archive = cantFail(
+      object::Archive::create(MemoryBufferRef(getForeignRuntime(), "")));
+  Error damage = Error::success();
+  SmallVector<StringRef> files;
+  for (const object::Archive::Child &member : archive->children(damage))
+    files.push_back(cantFail(member.getBuffer()));
+  cantFail(std::move(damage));
+  for (StringRef file : files)
+    if (Error error = addBytes(file))
+      return error;
+  return Error::success();
+}
+
+Error Linker::link(const CompileOptions &options) {
+  if (Error error = addScripts())
+    return error;
+  if (Error error = backend.isNative() ? addNativeRuntime(options)
+                                       : addForeignRuntime(options))
+    return error;
+  if (backend.getTriple().isAArch64())
+    arguments.emplace_back("--fix-cortex-a53-843419");
+
+  // LLVM takes each '%' in the path of a temporary file for a random digit, so
+  // the folder goes by its descriptor.
+  StringRef parent = sys::path::parent_path(libraryPath);
+  int descriptor = -1;
+  if (std::error_code error =
+          sys::fs::openFileForRead(parent.empty() ? "." : parent, descriptor))
+    return createFileError(parent, error);
+  scope_exit closeFolder([&] { close(descriptor); });
+  std::string output = "/proc/self/fd/" + std::to_string(descriptor) + "/" +
+                       sys::path::filename(libraryPath).str();
+  // Writing to a mapped file on a full disk would be a SIGBUS.
+  arguments.insert(arguments.end(),
+                   {"-shared", "--no-mmap-output-file", "--threads=1",
+                    "--no-undefined", "--allow-shlib-undefined",
+                    "--no-demangle", "--gc-sections", "--eh-frame-hdr",
+                    "--strip-debug", "-o", output});
   return runLinker(arguments);
 }

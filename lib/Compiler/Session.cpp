@@ -147,14 +147,15 @@ static OwningOpRef<ModuleOp> parseMLIR(llvm::MemoryBufferRef source,
   return parseSourceFile<ModuleOp>(sources, &context);
 }
 
-LogicalResult Session::load(llvm::MemoryBufferRef source, SourceFormat format) {
+LogicalResult Session::load(llvm::MemoryBufferRef source, SourceFormat format,
+                            bool keepsSource) {
   if (failed(report("importing")))
     return failure();
   std::optional<std::string> misfit =
       explainWrongFile(source.getBuffer(), format);
   std::string path = source.getBufferIdentifier().str();
   auto releaseSource = [&] {
-    if (options.onSourceRead)
+    if (options.onSourceRead && !keepsSource)
       options.onSourceRead();
   };
   if (format == SourceFormat::ONNX) {

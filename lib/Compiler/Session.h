@@ -32,8 +32,10 @@ public:
   explicit Session(const CompileOptions &options,
                    std::optional<StringRef> lastPass = std::nullopt);
 
-  /// Reads the model, runs the user's passes and binds inputs.
-  LogicalResult load(llvm::MemoryBufferRef source, SourceFormat format);
+  /// Reads the model, runs the user's passes and binds inputs. Lets the caller
+  /// free the source, unless `keepsSource`.
+  LogicalResult load(llvm::MemoryBufferRef source, SourceFormat format,
+                     bool keepsSource = false);
   LogicalResult simplify();
   /// Adds the entry points, and lowers to the LLVM dialect.
   LogicalResult lower(StringRef features);

@@ -1,4 +1,4 @@
-// Embeds the archive that Linker.cpp links into every model.
+// Embeds the archives that Linker.cpp links into models.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
   .section .rodata
@@ -7,5 +7,13 @@
 dyntensorSupportBegin:
   .incbin DYNTENSOR_SUPPORT_ARCHIVE
 dyntensorSupportEnd:
+
+  .globl dyntensorForeignBegin, dyntensorForeignEnd
+  .hidden dyntensorForeignBegin, dyntensorForeignEnd
+dyntensorForeignBegin:
+#ifdef DYNTENSOR_FOREIGN_ARCHIVE
+  .incbin DYNTENSOR_FOREIGN_ARCHIVE
+#endif
+dyntensorForeignEnd:
 
   .section .note.GNU-stack, "", %progbits

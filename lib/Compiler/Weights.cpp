@@ -12,6 +12,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/BinaryFormat/ELF.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -31,8 +32,11 @@ static ArrayRef<char> getBytes(Attribute value) {
 }
 
 /// Names from the model stay out of the object file.
-static std::string getSymbol(size_t index) {
-  return "dynrt.weights." + std::to_string(index);
+static std::string getSymbol(ArrayRef<char> bytes) {
+  llvm::XXH128_hash_t hash = llvm::xxh3_128bits(
+      llvm::arrayRefFromStringRef(StringRef(bytes.data(), bytes.size())));
+  return llvm::formatv("dynrt.weights.{0:x-16}{1:x-16}", hash.high64,
+                       hash.low64);
 }
 
 Weights::Weights(ModuleOp module) : module(module) {
@@ -42,7 +46,7 @@ Weights::Weights(ModuleOp module) : module(module) {
         global.getLinkage() != LLVM::Linkage::Private ||
         global.getAlignment().value_or(1) > kBlockAlignment)
       continue;
-    weights.push_back({global.getSymName(), bytes});
+    weights.push_back({global.getSymName(), bytes, getSymbol(bytes)});
     global.removeValueAttr();
     // Code finds them through the global offset table, at any distance.
     global.setLinkage(LLVM::Linkage::External);
@@ -54,9 +58,15 @@ std::unique_ptr<llvm::Module>
 Weights::translate(llvm::LLVMContext &context) const {
   std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(
       module, context, "model", /*disableVerification=*/true);
-  if (translated)
-    for (auto [index, weight] : llvm::enumerate(weights))
-      translated->getNamedValue(weight.global)->setName(getSymbol(index));
+  if (!translated)
+    return nullptr;
+  for (const Weight &weight : weights) {
+    llvm::GlobalValue *global = translated->getNamedValue(weight.global);
+    if (llvm::GlobalValue *equal = translated->getNamedValue(weight.symbol))
+      global->replaceAllUsesWith(equal);
+    else
+      global->setName(weight.symbol);
+  }
   return translated;
 }
 
@@ -66,8 +76,13 @@ static void writeStructs(raw_ostream &stream, ArrayRef<T> structs) {
                structs.size() * sizeof(T));
 }
 
-void Weights::writeObject(raw_ostream &stream,
-                          const llvm::Triple &triple) const {
+void Weights::writeObject(raw_ostream &stream, const llvm::Triple &triple,
+                          llvm::StringSet<> &defined) const {
+  SmallVector<Weight> fresh;
+  for (const Weight &weight : weights)
+    if (defined.insert(weight.symbol).second)
+      fresh.push_back(weight);
+
   enum Section : uint8_t { None, Data, Symbols, Strings, SectionCount };
   std::string strings(1, '\0');
   auto addString = [&](StringRef text) {
@@ -77,10 +92,9 @@ void Weights::writeObject(raw_ostream &stream,
   };
   SmallVector<Elf64_Sym> symbols(1);
   uint64_t dataBytes = 0;
-  for (auto [index, weight] : llvm::enumerate(weights)) {
-    symbols.push_back({addString(getSymbol(index)),
-                       STB_GLOBAL << 4 | STT_OBJECT, STV_HIDDEN, Data,
-                       dataBytes, weight.bytes.size()});
+  for (const Weight &weight : fresh) {
+    symbols.push_back({addString(weight.symbol), STB_GLOBAL << 4 | STT_OBJECT,
+                       STV_HIDDEN, Data, dataBytes, weight.bytes.size()});
     dataBytes += llvm::alignTo(weight.bytes.size(), kBlockAlignment);
   }
 
@@ -96,11 +110,8 @@ void Weights::writeObject(raw_ostream &stream,
     header.sh_size = bytes;
     return header;
   };
-  // The linker keeps a large section out from between code and other data.
   Elf64_Shdr &data = addSection(Data, ".lrodata", SHT_PROGBITS, dataBytes);
   data.sh_flags = SHF_ALLOC;
-  if (triple.isX86())
-    data.sh_flags |= SHF_X86_64_LARGE;
   data.sh_addralign = kBlockAlignment;
   Elf64_Shdr &table = addSection(Symbols, ".symtab", SHT_SYMTAB,
                                  symbols.size() * sizeof(Elf64_Sym));
@@ -124,7 +135,7 @@ void Weights::writeObject(raw_ostream &stream,
 
   writeStructs<Elf64_Ehdr>(stream, header);
   writeStructs<Elf64_Shdr>(stream, sections);
-  for (const Weight &weight : weights) {
+  for (const Weight &weight : fresh) {
     writeStructs(stream, weight.bytes);
     stream.write_zeros(-weight.bytes.size() % kBlockAlignment);
   }

@@ -10,6 +10,7 @@
 #define DYNTENSOR_LIB_COMPILER_WEIGHTS_H
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Module.h"
 
 namespace mlir::dyn {
@@ -24,13 +25,17 @@ public:
   /// Translates the module, or returns null after emitting an error.
   std::unique_ptr<llvm::Module> translate(llvm::LLVMContext &context) const;
 
-  /// Writes an ELF object that defines what the module now declares.
-  void writeObject(raw_ostream &stream, const llvm::Triple &triple) const;
+  /// Writes an ELF object that defines what the module now declares, except
+  /// for the symbols in `defined`, to which it adds its own. A symbol stands
+  /// for its bytes, so the modules of one library share the weights they can.
+  void writeObject(raw_ostream &stream, const llvm::Triple &triple,
+                   llvm::StringSet<> &defined) const;
 
 private:
   struct Weight {
     StringRef global;
     ArrayRef<char> bytes;
+    std::string symbol;
   };
 
   ModuleOp module;

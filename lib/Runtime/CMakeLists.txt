@@ -1,5 +1,9 @@
 # Results must not depend on whether the compiler fuses a multiply and an add.
 add_compile_options(-O3 -ffp-contract=off -fno-trapping-math -ffunction-sections -fdata-sections)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # Those helpers are only in the static libgcc, which a user need not have.
+  add_compile_options(-mno-outline-atomics)
+endif()
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 add_library(DynSignature STATIC Signature.cpp)
@@ -39,7 +43,8 @@ add_library(DynSupportObjects OBJECT
 
 # The compiler embeds this archive, and links it into every model.
 add_library(DynModelSupport STATIC
-  Embedded/CAPI.cpp Embedded/Exports.cpp Embedded/StartUp.cpp Signature.cpp Support/Entry.cpp)
+  Embedded/CAPI.cpp Embedded/ChooseVariant.cpp Embedded/Exports.cpp Embedded/StartUp.cpp
+  Signature.cpp Support/Entry.cpp)
 target_link_libraries(DynModelSupport PRIVATE DynHostObjects DynSupportObjects)
 
 # For running the output of dyn-to-llvm with mlir-runner.

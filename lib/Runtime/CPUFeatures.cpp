@@ -99,10 +99,18 @@ static std::vector<Feature> detectFeatures() {
                             {"lse", 8},
                             {"fullfp16", 9},
                             {"rdm", 12},
+                            {"complxnum", 14},
+                            {"sha3", 17},
                             {"dotprod", 20},
                             {"sve", 22},
                             {"fp16fml", 23}});
-  add(getauxval(AT_HWCAP2), {{"sve2", 1}, {"i8mm", 13}, {"bf16", 14}});
+  add(getauxval(AT_HWCAP2), {{"sve2", 1},
+                             {"fptoint", 8},
+                             {"i8mm", 13},
+                             {"bf16", 14},
+                             {"cssc", 34},
+                             {"sve2p1", 36},
+                             {"mops", 43}});
 #endif
   return features;
 }

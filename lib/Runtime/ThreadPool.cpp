@@ -33,6 +33,8 @@ public:
   bool spin() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
 #endif
     if (++count % 256 != 0)
       return false;

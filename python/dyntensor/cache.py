@@ -126,7 +126,7 @@ class Cache:
             # The errors of a program in MLIR name its file.
             os.fsencode(source.path.name) if source.is_mlir else b"",
             repr((options, self._libraries)).encode(),
-            _runtime.cpu_features().encode() if options.cpu == "host" else b"",
+            _runtime.cpu_features().encode() if "host" in options.cpu.split(",") else b"",
             _identify_compiler(),
         )
 

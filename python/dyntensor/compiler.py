@@ -12,6 +12,7 @@ from dyntensor.errors import CompileError, LoadError
 from dyntensor.functions import Dispatcher
 from dyntensor.model import Functions, Limits, Model
 from dyntensor.options import (
+    CPUs,
     Options,
     Paths,
     Shapes,
@@ -32,7 +33,7 @@ def compile(
     *,
     threads: int | None = None,
     memory_limit: int | None = None,
-    cpu: str = "host",
+    cpu: CPUs = "host",
     precision: str = "f32",
     shapes: Shapes | None = None,
     constants: Mapping[str, object] | None = None,
@@ -50,7 +51,8 @@ def compile(
             its bytes, or a `torch.export.ExportedProgram`.
         threads: The most threads that one call uses; by default, one per available CPU.
         memory_limit: The most bytes that one call holds; by default, what the machine allows.
-        cpu: LLVM's name of the CPU to generate code for, such as "x86-64-v3".
+        cpu: LLVM's name of the CPU to generate code for, such as "x86-64-v3". With a list, the
+            library holds code for each, and runs the best that the machine allows.
         precision: "bf16" multiplies by weights in bfloat16, where the CPU has the instruction.
         shapes: Sizes to specialise inputs for, with None for an axis that stays dynamic.
         constants: Values to specialise inputs for. `run` no longer needs these inputs.
@@ -148,6 +150,13 @@ def _build_anew(
         if cache:
             cache.store(library, external_files if source.has_own_files else [])
         return result
+    except LoadError as error:
+        if not str(error).endswith("another architecture"):
+            raise
+        raise LoadError(
+            f"code for {options.cpu} cannot run on this machine; "
+            "`dyntensor compile` writes a library for another"
+        ) from None
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from dyntensor.errors import CompileError
 from dyntensor.values import is_float, to_array
 
+CPUs: TypeAlias = str | Iterable[str]
 Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
 Paths: TypeAlias = Iterable[str | os.PathLike[str]]
 
@@ -24,6 +25,7 @@ _CPU_SPELLINGS = {
     "avx-?2": "x86-64-v3",
     "avx-?512": "x86-64-v4",
     r"zen[-_ ]?(\d)": r"znver\1",
+    r"arm[-_ ]?64|armv8(?:-?a)?": "aarch64",
     r"(neoverse|cortex|apple)[_ ](\w+)": r"\1-\2",
 }
 
@@ -62,10 +64,16 @@ class Options:
     skipped_passes: frozenset[int] = frozenset()
 
 
-def read_cpu(cpu: str) -> str:
+def read_cpu(cpu: CPUs) -> str:
+    """Returns LLVM's names for one CPU or several, separated by commas."""
+    names = [cpu] if isinstance(cpu, str) or not isinstance(cpu, Iterable) else list(cpu)
+    if not names or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"cpu must be a name such as 'x86-64-v3', or a list of them, not {cpu!r}")
+    return ",".join(map(_spell_cpu, ",".join(names).split(",")))
+
+
+def _spell_cpu(cpu: str) -> str:
     """Returns LLVM's name for a CPU, given that or what other tools and people call it."""
-    if not isinstance(cpu, str):
-        raise TypeError(f"cpu must be a name such as 'x86-64-v3', not {cpu!r}")
     name = cpu.strip().lower()
     for pattern, replacement in _CPU_SPELLINGS.items():
         if match := re.fullmatch(pattern, name):

@@ -1,5 +1,5 @@
 // Uses two models through the C API: those of `dense` and `top_k` in
-// programs.py.
+// programs.py. With a third argument, it does not fork.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include <dyntensor.h>
@@ -24,7 +24,7 @@ static void run_dense(DynTensorModel *model) {
 }
 
 int main(int argc, char **argv) {
-  assert(argc == 3);
+  assert(argc >= 3);
   DynTensorOptions options = {2, 0};
   DynTensorModel *top_k = dyntensor_open(argv[2], NULL, &error);
   DynTensorModel *dense = dyntensor_open(argv[1], &options, &error);
@@ -64,6 +64,8 @@ int main(int argc, char **argv) {
 
   // A library that is gone must have taken its handlers for `fork` with it.
   dyntensor_close(dense);
+  if (argc > 3)
+    return 0;
   options.threads = 2;
   if (fork() == 0) {
     run_dense(dyntensor_open(argv[1], &options, &error));

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import onnx
+from dyntensor.cli import main
 from support import parse_onnx, random
 
 WEIGHTS = random(8, 64)
@@ -49,6 +50,11 @@ def count_up():
 def save(model, folder, name="model.onnx", **options):
     onnx.save(model, folder / name, **options)
     return folder / name
+
+
+def write_library(model, path, cpu):
+    assert main(["compile", str(save(model, path.parent)), "-o", str(path), "--cpu", cpu]) == 0
+    return path
 
 
 def run_python(code, *arguments):

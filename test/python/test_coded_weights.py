@@ -4,8 +4,11 @@ import dyntensor
 import numpy as np
 import onnx
 import pytest
+from emulation import SDOT
 from fanout import fan_out_microsoft
 from support import assert_same, parse_onnx, random
+
+pytestmark = pytest.mark.arm(SDOT)
 
 DEPTH, COLUMNS = 192, 150
 

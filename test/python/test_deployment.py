@@ -133,14 +133,6 @@ def test_x86_levels(cpu, needs):
     assert_same(dyntensor.compile(dense(), cpu=cpu).run({"x": x})["y"], run_dense(x))
 
 
-@only_on_x86
-def test_aarch64_code_is_generated(tmp_path, capsys):
-    assert main(["inspect", str(save(dense(), tmp_path)), "--cpu=neoverse-n1", "--emit=asm"]) == 0
-    assert re.search(r"fmla\s+v\d+\.4s", capsys.readouterr().out)
-    with pytest.raises(dyntensor.CompileError, match="must be linked on an aarch64 machine"):
-        dyntensor.compile(dense(), cpu="neoverse-n1")
-
-
 def test_c_example(folder):
     result = run(folder / "example", folder / "dense.so")
     assert result.returncode == 0, result.stderr

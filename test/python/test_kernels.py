@@ -6,8 +6,11 @@ import dyntensor
 import numpy as np
 import pytest
 from built_tools import import_onnx, run_dyn_opt
+from emulation import NEON, is_arm
 from programs import save
 from support import assert_matches_onnxruntime, assert_same, compile_mlir, parse_onnx, random
+
+pytestmark = pytest.mark.arm(NEON)
 
 
 def weights(*shape):
@@ -113,8 +116,9 @@ def test_attention(cpu, in_bands):
     compiled = assert_matches_onnxruntime(
         model, inputs, atol=5e-5, cpu=cpu, profile=True, threads=3, exact_nonfinite=in_bands
     )
-    products = 2 * (2 * 2 * 3 * 53 * 1500 * 24)
-    assert products <= sum(run.flops for run in compiled.profile(inputs[-1])) <= 1.2 * products
+    if not is_arm(cpu):
+        products = 2 * (2 * 2 * 3 * 53 * 1500 * 24)
+        assert products <= sum(run.flops for run in compiled.profile(inputs[-1])) <= 1.2 * products
 
 
 def test_row_reductions(cpu):

@@ -9,6 +9,7 @@ import dyntensor
 import ml_dtypes
 import numpy as np
 import pytest
+from emulation import NEON, SDOT
 from support import assert_same, compile_mlir, parse_onnx
 
 CALL = """
@@ -70,7 +71,7 @@ def test_truncated_library(tmp_path, monkeypatch, by_name):
         compile_mlir(CALL, tmp_path, libraries=[path.name if by_name else path])
 
 
-@pytest.mark.parametrize("cpu", ["x86-64", "x86-64-v3", "host"])
+@pytest.mark.arm(NEON, SDOT)
 @pytest.mark.parametrize(("name", "code"), [("bfloat16", 16), ("float16", 10)])
 def test_narrow_floats_on_every_cpu(cpu, name, code):
     dtype = ml_dtypes.bfloat16 if name == "bfloat16" else np.float16
@@ -92,8 +93,9 @@ def test_narrow_floats_on_every_cpu(cpu, name, code):
     assert_same(list(got.values()), want, 0, 0)
 
 
+@pytest.mark.arm(NEON)
 @pytest.mark.parametrize("wide", ["f64", "f128"])
-def test_wide_scalars_round_once(tmp_path, wide):
+def test_wide_scalars_round_once(cpu, tmp_path, wide):
     widen = f"arith.extf %x : f64 to {wide}" if wide != "f64" else "arith.addf %x, %zero : f64"
     text = f"""func.func @main(%x: f64, %n: i64) -> (bf16, f32) {{
       %zero = arith.constant 0.0 : f64
@@ -107,7 +109,7 @@ def test_wide_scalars_round_once(tmp_path, wide):
       %z = arith.sitofp %quotient : i128 to f32
       return %y, %z : bf16, f32
     }}"""
-    model = compile_mlir(text, tmp_path, cpu="x86-64")
+    model = compile_mlir(text, tmp_path, cpu=cpu)
     # A float would round both of these to the tie between 1 and the next bfloat16.
     for offset, want in (2**-40, 1 + 2**-7), (-(2**-40), 1):
         got = model.run({"arg0": (1 + 2**-8 + offset) ** 0.5, "arg1": 2**50})

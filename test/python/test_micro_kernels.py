@@ -3,9 +3,12 @@
 import dyntensor
 import numpy as np
 import pytest
+from emulation import NEON, SDOT
 from fanout import declare
 from numpy.lib.stride_tricks import sliding_window_view
 from support import assert_same, parse_onnx
+
+pytestmark = pytest.mark.arm(SDOT)
 
 SIGNS = [(np.uint8, np.int8), (np.int8, np.uint8)]
 
@@ -24,6 +27,7 @@ def centre(x, zero):
     return x.astype(np.int32) - zero
 
 
+@pytest.mark.arm(NEON)
 @pytest.mark.parametrize(("left", "right"), [*SIGNS, (np.int8, np.int8), (np.uint8, np.uint8)])
 def test_matrix_products(cpu, left, right):
     w, zeros = extremes(right, 131, 83), extremes(right, 83)
@@ -49,6 +53,7 @@ def convolve(x, w, pad, stride):
     return np.einsum("ncyxij,fcij->nfyx", windows, w)
 
 
+@pytest.mark.arm(NEON)
 @pytest.mark.parametrize(("left", "right"), SIGNS)
 def test_convolutions(cpu, left, right):
     w, grouped = extremes(right, 35, 8, 3, 2), extremes(right, 32, 4, 3, 3)

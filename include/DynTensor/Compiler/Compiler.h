@@ -30,7 +30,9 @@ struct InputConstant {
 };
 
 struct CompileOptions {
-  /// LLVM's name of a CPU, such as "x86-64-v3", or "host".
+  /// LLVM's name of a CPU, such as "x86-64-v3", or "host". With several,
+  /// separated by commas, a library holds code for each and runs the best that
+  /// it can; `inspectModel` shows the most capable one's.
   std::string cpu = "host";
   bool simplify = true;
   bool exactNonFinite = false;

@@ -13,7 +13,7 @@ using namespace dyntensor;
 
 // Defined by `dyn-emit-entry-point` and the compiler.
 extern "C" const char dynrt_model_signature[];
-extern "C" const char dynrt_model_features[];
+extern "C" char dynrt_model_features[];
 extern "C" void dynrt_model_main();
 extern "C" void dynrt_model_shapes();
 

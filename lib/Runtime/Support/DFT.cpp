@@ -122,7 +122,7 @@ private:
     for (int64_t k = pairs; k < floats - pairs; ++k)
       signal.set(k, {loadLanes<V>(first + pairs + k, stride), V()});
     for (int64_t k = floats - pairs; k < (isHalved ? length / 2 : length); ++k)
-      signal.set(k, {});
+      signal.set(k, Complex<V>{});
     if (!isMirrored)
       return;
     for (int64_t k = 1; 2 * k < length; ++k)

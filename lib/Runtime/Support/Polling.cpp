@@ -43,14 +43,14 @@ bool Context::isStopping() noexcept {
     return false;
   const char *reason = host.shouldStop(host.state);
   if (reason)
-    stopReason.store(reason, std::memory_order_relaxed);
+    stopReason.store(reason, std::memory_order_release);
   return reason != nullptr;
 }
 
 void Context::poll(const char *site) {
   unpolledWork = 0;
   if (isStopping())
-    fail(site, stopReason.load(std::memory_order_relaxed));
+    fail(site, stopReason.load(std::memory_order_acquire));
 }
 
 void dyntensor::dynrt_poll(const char *site) {

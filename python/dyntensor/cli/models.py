@@ -26,7 +26,7 @@ from dyntensor.source import Source, read_source
 def add_model_arguments(parser: argparse.ArgumentParser, *, is_run: bool) -> None:
     parser.add_argument("model", type=Path, help="an .onnx, .mlir or .pt2 file, or a library")
     add = parser.add_argument_group("compiling").add_argument
-    add("--cpu", default="host", help="the CPU to generate code for, such as x86-64-v3")
+    add("--cpu", default="host", help="the CPUs to generate code for, as in x86-64-v3,x86-64-v4")
     add("--precision", default="f32", help="bf16 multiplies by weights in bfloat16")
     for flag, metavar, text in [
         ("--shape", "NAME=SIZES", "specialise for an input's shape, as in x=1,3,48,?"),
