@@ -173,6 +173,13 @@ def test_dask_example():
     assert "16 of 16 batches match NumPy; 0 workers loaded the compiler" in result.stdout
 
 
+def test_demo():
+    result = run(sys.executable, ROOT / "examples/detection_demo.py")
+    assert result.returncode == 0, result.stderr
+    text = " ".join(result.stdout.split())
+    assert re.search("results agree.* boxes, axis 0: .* NonMaxSuppression 'suppress'.* TopK", text)
+
+
 def test_a_damaged_library_is_refused(folder, tmp_path):
     image = (folder / "dense.so").read_bytes()
     position = image.index(WEIGHTS[0, :4].tobytes())
