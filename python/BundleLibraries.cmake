@@ -13,6 +13,9 @@ foreach(library IN LISTS libraries)
   # A wheel cannot hold symbolic links, so each file goes by the name that is asked for.
   file(REAL_PATH ${path} path)
   file(COPY_FILE ${path} ${package}/lib/${name})
+  execute_process(
+    COMMAND patchelf --force-rpath --set-rpath $ORIGIN ${package}/lib/${name}
+    COMMAND_ERROR_IS_FATAL ANY)
 
   get_filename_component(file ${path} NAME)
   execute_process(COMMAND dpkg-query --search */${file} OUTPUT_VARIABLE owner ERROR_QUIET)

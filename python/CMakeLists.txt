@@ -9,7 +9,7 @@ nanobind_add_module(_runtime NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS bindings/Run
 target_link_libraries(_runtime PRIVATE DynRuntime Python::NumPy)
 
 # In a wheel, LLVM's libraries are in dyntensor/lib. The old kind of search path, unlike the new,
-# also serves for the libraries that those need.
+# comes before LD_LIBRARY_PATH.
 set(programs dyn-compile-worker dyn-opt dyn-translate)
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../lib INSTALL_RPATH_USE_LINK_PATH ON)
 set_property(TARGET ${programs} APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)

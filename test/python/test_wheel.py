@@ -1,6 +1,7 @@
 """Installs a wheel as a user would. CI runs this; opt in with `DYNTENSOR_WHEEL=dist/NAME.whl`."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +31,8 @@ def test_wheel_needs_no_llvm_and_no_compiler(tmp_path):
     programs = tmp_path / "venv/bin"
     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
     subprocess.run([programs / "pip", "install", "-q", "--no-compile", WHEEL], check=True)
+    assert "-manylinux_" in WHEEL
+    assert not list(tmp_path.rglob("dyntensor.libs")), "auditwheel has added second copies"
     save(dense(), tmp_path)
 
     def run(*command):
@@ -45,5 +48,7 @@ def test_wheel_needs_no_llvm_and_no_compiler(tmp_path):
         assert "=>" not in line or package in line or line.strip().startswith(system)
     assert run("python", "-m", "dyntensor.onnxruntime", "-c", APPLICATION) == "64\n"
     assert "Wrote" in run("dyntensor", "compile", "model.onnx", "-o", "model.so")
+    if shutil.which("aarch64-linux-gnu-g++"):
+        assert "Wrote" in run("dyntensor", "compile", "model.onnx", "-o", "arm.so", "--cpu=arm64")
     run("dyn-translate", "--import-onnx", "model.onnx", "-o", "model.mlir")
     assert "dyn.matmul" in run("dyn-opt", "--dyn-simplify", "model.mlir")
