@@ -4,11 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-GRAPHS = 45
+import pytest
 
 
-def test_random_graphs_match_onnxruntime(tmp_path):
+@pytest.mark.parametrize(("graphs", "flags"), [(45, []), (10, ["--quantized"])])
+def test_random_graphs_match_onnxruntime(tmp_path, graphs, flags):
     tester = Path(__file__).with_name("differential")
-    command = [sys.executable, tester, f"--graphs={GRAPHS}", f"--save={tmp_path}"]
+    command = [sys.executable, tester, f"--graphs={graphs}", f"--save={tmp_path}", *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert f"{GRAPHS} graphs agree, 0 do not" in result.stdout, result.stdout + result.stderr
+    assert f"{graphs} graphs agree, 0 do not" in result.stdout, result.stdout + result.stderr

@@ -1,29 +1,33 @@
 """Compares DynTensor with ONNX Runtime on random graphs with dynamic sizes.
 
 Each seed gives one graph, which is compiled once and run on three sets of inputs. Odd seeds
-are compiled for x86-64-v3, and even ones for this machine. Two graphs in three have their kernels'
-memory accesses checked.
+are compiled for x86-64-v3, or on Arm for its baseline, and even ones for this machine. Two graphs
+in three have their kernels' memory accesses checked.
 """
 
 import argparse
 import faulthandler
 import os
+import platform
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import dyntensor
 import numpy as np
 import onnx
-from graph import Value, used_names
+import quantized
+from graph import MAX_FLOAT, Value, used_names
 from makers import generate
 
 TOLERANCE = 1e-4
 TIMEOUT_SECONDS = 120
+COMMON_CPU = "x86-64-v3" if platform.machine() == "x86_64" else "aarch64"
 
 
 @dataclass
@@ -37,16 +41,18 @@ class Case:
     scales: list[float]
 
 
-def make_case(seed):
-    graph = generate(seed)
+def make_case(seed, makers):
+    graph = generate(seed, makers)
     model, outputs = graph.finish()
     sets = range(graph.num_sets)
     inputs = [graph.values[declared.name] for declared in graph.inputs]
     floats = [graph.values[name] for name in used_names(graph.nodes) if name] + outputs
     floats = [value for value in floats if value.dtype.kind == "f"]
+    # Larger numbers are sums of integers, which are exact.
+    floats = [v for v in floats if all((abs(array) <= MAX_FLOAT).all() for array in v.arrays)]
     return Case(
         model,
-        "x86-64-v3" if seed % 2 else "host",
+        COMMON_CPU if seed % 2 else "host",
         seed % 3 != 0,
         [{value.name: value.arrays[index] for value in inputs} for index in sets],
         outputs,
@@ -120,7 +126,9 @@ def main():
         help="the folder for reproducers",
     )
     parser.add_argument("--seconds", type=float, default=np.inf, help="stop early after this long")
+    parser.add_argument("--quantized", action="store_true", help="make graphs of quantised ops")
     args = parser.parse_args()
+    make = partial(make_case, makers=quantized.MAKERS if args.quantized else None)
     os.environ["DYNTENSOR_CACHE_DIR"] = ""
 
     worker = Worker()
@@ -129,7 +137,7 @@ def main():
     for seed in range(args.seed, args.seed + args.graphs):
         if time.monotonic() > deadline:
             break
-        case = worker.call(make_case, seed, on_crash=None)
+        case = worker.call(make, seed, on_crash=None)
         if case is None:
             print(f"seed {seed}: skipped, since ONNX Runtime crashed", flush=True)
         elif fault := worker.call(check, case, on_crash="crashed or hung"):

@@ -11,7 +11,7 @@ import numpy as np
 import onnxruntime
 from onnx import helper, numpy_helper
 
-OPSET = 20
+OPSETS = {"": 21, "com.microsoft": 1}
 MAX_ELEMENTS = 300_000
 MAX_RANK = 6
 # Bounding the floats bounds how much a later node can amplify a rounding error.
@@ -63,7 +63,8 @@ class Value:
 
 
 def make_model(graph):
-    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", OPSET)])
+    opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
+    return helper.make_model(graph, ir_version=10, opset_imports=opsets)
 
 
 def used_names(nodes):
@@ -155,7 +156,7 @@ class Graph:
             return self.constant(make())
         return self.input([np.array(make(), np.int64) for _ in range(self.num_sets)], static=1)
 
-    def apply(self, op, *operands, exact=True, outputs=1, **attributes):
+    def apply(self, op, *operands, exact=True, outputs=1, limit=MAX_FLOAT, **attributes):
         """Adds a node. `exact` says that it rounds nothing on numbers of few bits."""
         results = [self.define([]) for _ in range(outputs)]
         names = [operand.name if operand else "" for operand in operands]
@@ -167,7 +168,7 @@ class Graph:
             require(all(a.ndim == result.rank <= MAX_RANK for a in arrays))
             require(all(a.size <= MAX_ELEMENTS for a in arrays))
             if result.dtype.kind == "f":
-                require(all((abs(a) <= MAX_FLOAT).all() for a in arrays))
+                require(all((abs(a) <= limit).all() for a in arrays))
                 result.exact = exact and all(operand.exact for operand in used)
                 result.exact &= all((a.astype(np.float64) * GRID % 1 == 0).all() for a in arrays)
                 # Engines are free to keep more precision than that of float16.

@@ -449,8 +449,11 @@ NETWORK_MAKERS = [
 ]
 
 
-def generate(seed):
-    """Returns a graph with three sets of inputs: tiny, odd, and large enough for threads."""
+def generate(seed, float_makers=None):
+    """Returns a graph with three sets of inputs: tiny, odd, and large enough for threads.
+
+    With `float_makers`, only those are used, and the input is in float32.
+    """
     g = Graph(seed, num_sets=3)
     channels = [g.pick(*CHANNELS)] * 3
     batch = [g.pick(0, 1, 1), g.between(1, 3), g.between(1, 2)]
@@ -472,6 +475,8 @@ def generate(seed):
     if g.chance(0.2):
         columns = [[sizes[1]] * 3 if g.chance(0.6) else sizes for sizes in columns]
     dtype = np.float32 if g.chance(0.85) else g.pick(*DTYPES.values())
+    if float_makers:
+        makers, dtype = float_makers, np.float32
     g.pool.append(g.input([g.data(shape, dtype) for shape in zip(*columns, strict=True)], 0.9))
 
     length = g.between(3, 12)
