@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from built_tools import import_onnx, run_dyn_opt
+from emulation import NEON
 from support import assert_matches_onnxruntime, parse_onnx, random
 
 CONSTANTS = {
@@ -123,6 +124,7 @@ def test_repeated_heads_become_groups(axis, tmp_path):
     assert_matches_onnxruntime(model, inputs)
 
 
+@pytest.mark.arm(NEON)
 def test_keys_and_values_that_are_stored_transposed(cpu):
     model = parse_onnx(
         """g (float[n, 12] q, float[12, m] k) => (float[n, 12] y) {
