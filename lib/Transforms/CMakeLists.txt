@@ -16,6 +16,7 @@ dyn_library(DynTransforms USES_DYN_OPS
   Loops/GuardLoops.cpp
   Loops/HoistInvariants.cpp
   Loops/InferArrayTypes.cpp
+  Loops/Lineage.cpp
   Loops/ReserveArrays.cpp
   Loops/WhileToFor.cpp
   Products/DeferSoftmax.cpp

@@ -10,8 +10,8 @@
 #include "DynTensor/Dialect/Dyn/Folding.h"
 #include "DynTensor/Transforms/Passes.h"
 #include "Flow.h"
+#include "Lineage.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -68,51 +68,6 @@ static void replaceByExtensions(ConcatOp concat, ArrayRef<int64_t> order) {
   concat.erase();
 }
 
-namespace {
-/// Where a tensor goes within a nest of loops, unchanged but for appended rows.
-struct Lineage {
-  /// Follows the result of `start`, through the concats that `passes` accepts.
-  Lineage(Operation *nest, ConcatOp start,
-          function_ref<bool(ConcatOp)> passes) {
-    values.insert(start);
-    // Visiting a value may add more.
-    size_t next = 0;
-    while (next < values.size())
-      for (OpOperand &use : values[next++].getUses())
-        if (nest->isAncestor(use.getOwner()))
-          follow(use, passes);
-  }
-
-  void follow(OpOperand &use, function_ref<bool(ConcatOp)> passes) {
-    Operation *user = use.getOwner();
-    if (auto concat = dyn_cast<ConcatOp>(user)) {
-      if (use.getOperandNumber() == 0 && passes(concat)) {
-        concats.insert(concat);
-        values.insert(concat);
-      }
-      return;
-    }
-    if (auto cast = dyn_cast<tensor::CastOp>(user)) {
-      if (cast.getType().hasRank() && skipWideningCasts(cast) != cast)
-        values.insert(cast);
-      return;
-    }
-    // Such a select mixes elements, rather than passing a tensor on.
-    if (auto select = dyn_cast<arith::SelectOp>(user);
-        select && isa<TensorType>(select.getCondition().getType()))
-      return;
-    SmallVector<Value, 2> receivers = getReceivers(use);
-    carriers.insert_range(receivers);
-    values.insert_range(receivers);
-  }
-
-  SetVector<Value> values;
-  /// The values that are arguments or results of loops and branches.
-  SetVector<Value> carriers;
-  SetVector<ConcatOp> concats;
-};
-} // namespace
-
 static Operation *getOutermostLoop(Operation *op) {
   Operation *outermost = nullptr;
   while ((op = op->getParentOp()))
@@ -125,18 +80,22 @@ static Operation *getOutermostLoop(Operation *op) {
 /// only those concats of which that is true too.
 static std::optional<Lineage> findGrowth(ConcatOp concat) {
   Operation *nest = getOutermostLoop(concat);
-  auto appends = [axis = concat.getAxis()](ConcatOp other) {
-    return other.getAxis() == axis && other.getInputs().size() > 1 &&
-           other.getType().isDynamicDim(static_cast<unsigned>(axis));
-  };
-  // Any other append would take the room that the growing tensor needs next.
-  auto grows = [&](ConcatOp other) {
-    return appends(other) &&
-           Lineage(nest, other, appends).concats.contains(other);
-  };
-  if (!nest || !grows(concat))
+  if (!nest || !concat.getType().isDynamicDim(concat.getAxis()))
     return std::nullopt;
-  return Lineage(nest, concat, grows);
+  // A check would have to be made on the transposed tensor.
+  auto admits = [&](Operation *user) {
+    auto cast = dyn_cast<tensor::CastOp>(user);
+    return nest->isAncestor(user) && !isa<RequireOp>(user) &&
+           (!cast || skipWideningCasts(cast) != cast);
+  };
+  auto recurs = [](ConcatOp other, const Lineage &later) {
+    return later.concats.contains(other);
+  };
+  Lineage lineage =
+      Lineage::findGrowth(concat, concat.getAxis(), {admits, recurs});
+  if (!recurs(concat, lineage))
+    return std::nullopt;
+  return lineage;
 }
 
 static void growInPlace(const Lineage &lineage) {
