@@ -1,7 +1,9 @@
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
-add_executable(runtime-stress Runtime/runtime-stress.cpp ../lib/Runtime/Support/Entry.cpp)
-target_link_libraries(runtime-stress PRIVATE DynRuntime DynSupportObjects)
+foreach(program runtime-stress stream-stress)
+  add_executable(${program} Runtime/${program}.cpp ../lib/Runtime/Support/Entry.cpp)
+  target_link_libraries(${program} PRIVATE DynRuntime DynSupportObjects)
+endforeach()
 
 add_executable(c-api-dialect CAPI/dialect.c)
 target_link_libraries(c-api-dialect PRIVATE DynCAPI)
@@ -21,6 +23,6 @@ if(DYNTENSOR_LIT)
   add_custom_target(check-dyntensor
     COMMAND ${DYNTENSOR_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}
     DEPENDS c-api-dialect dyn-lsp-server dyn-opt dyn-reduce DynTensorPlugin DynTensorRunnerUtils runtime-stress
-            $<TARGET_NAME_IF_EXISTS:dyn-translate>
+            stream-stress $<TARGET_NAME_IF_EXISTS:dyn-translate>
     USES_TERMINAL)
 endif()

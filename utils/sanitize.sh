@@ -40,8 +40,9 @@ install_package() {
 
 run_thread() {
   configure "$build-thread" -DDYNTENSOR_SANITIZERS=thread
-  cmake --build "$build-thread" --target runtime-stress
+  cmake --build "$build-thread" --target runtime-stress stream-stress
   "$build-thread/bin/runtime-stress"
+  "$build-thread/bin/stream-stress"
 }
 
 run_address() {

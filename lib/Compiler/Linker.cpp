@@ -8,7 +8,7 @@
 
 #include "Linker.h"
 
-#include "DynTensor/Runtime/ABI.h"
+#include "DynTensor/Runtime/Loans.h"
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -179,7 +179,7 @@ Error Linker::addScripts() {
   std::string exports = "{ global: ";
   for (std::string symbol :
        {dyntensor::kModelSymbol, dyntensor::kStatefulEntrySymbol,
-        "dyntensor_api"}) {
+        dyntensor::kLoanSymbol, "dyntensor_api", "dyntensor_api_v2"}) {
     arguments.push_back("--undefined=" + symbol);
     exports += symbol + "; ";
   }

@@ -170,6 +170,8 @@ void dyn::buildToKernelsPipeline(OpPassManager &manager,
       manager.addPass(createSelectWinogradPass());
   }
   addEffectLowering(manager);
+  if (options.simplify)
+    manager.addPass(createGrowStatePass());
   addWeightRelease(manager, options);
   addKernelFormation(manager.nest<func::FuncOp>(), roundsFactors);
 }

@@ -11,8 +11,8 @@ add_library(DynSignature STATIC Signature.cpp)
 # The side that loads and runs models.
 find_package(Threads REQUIRED)
 add_library(DynHostObjects OBJECT
-  Arena.cpp Call.cpp CPUFeatures.cpp Limits.cpp MemoryPool.cpp Model.cpp ThreadPool.cpp
-  Workers.cpp)
+  Arena.cpp Call.cpp Checks.cpp CPUFeatures.cpp LendingCall.cpp Limits.cpp MemoryPool.cpp Model.cpp
+  StepCall.cpp Stream.cpp ThreadPool.cpp Workers.cpp)
 add_library(DynRuntime STATIC Library.cpp)
 target_link_libraries(DynRuntime PRIVATE DynHostObjects PUBLIC DynSignature Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -38,6 +38,7 @@ add_library(DynSupportObjects OBJECT
   Support/Scan.cpp
   Support/Scatter.cpp
   Support/Search.cpp
+  Support/Stores.cpp
   Support/TopK.cpp
   Support/Unique.cpp)
 

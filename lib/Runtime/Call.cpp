@@ -26,40 +26,11 @@ static double getSeconds() {
          1e-9 * static_cast<double>(now.tv_nsec);
 }
 
-namespace {
-/// Returns a block to its pool, once armed.
-struct BlockOwner {
-  BlockOwner() = default;
-  BlockOwner(const BlockOwner &) = delete;
-  BlockOwner &operator=(const BlockOwner &) = delete;
-  ~BlockOwner() {
-    if (pool)
-      pool->release(block);
-  }
-
-  std::shared_ptr<MemoryPool> pool;
-  Block block{};
-};
-} // namespace
-
 Call::Call(const std::shared_ptr<MemoryPool> &memory, const ModelOptions &model,
            const RunOptions &options)
     : memory(memory), model(model), options(options) {
   if (options.timeout)
     deadline = getSeconds() + *options.timeout;
-}
-
-template <typename Action>
-bool Call::attempt(Action action) noexcept {
-  try {
-    action();
-    return true;
-  } catch (const std::bad_alloc &) {
-    return false;
-  } catch (...) {
-    exception = std::current_exception();
-    return false;
-  }
 }
 
 template <typename Action>
@@ -101,7 +72,6 @@ Block Call::allocate(size_t bytes) noexcept {
   return block;
 }
 
-/// Takes no block until nothing more can throw.
 void Call::addOutput(ValueView value) {
   Output &output = outputs.emplace_back();
   if (value.count == kAbsent)

@@ -24,6 +24,8 @@ static_assert(kFormatVersion == 1 && sizeof(ModelExports) == 40 &&
               sizeof(HostValue) == 56 && sizeof(ValueView) == 16 &&
               sizeof(TensorView) == 48 && sizeof(ProfileEvent) == 40 &&
               sizeof(ModelState) == 4);
+static_assert(kLoansFormatVersion == 2 && sizeof(LoanExports) == 16 &&
+              sizeof(Loans) == 48 && sizeof(Room) == 16);
 
 Library::Library(const std::string &path) {
   DynTensorError error;
@@ -49,4 +51,8 @@ Library::Library(const std::string &path) {
 StatefulEntryPoint Library::getStatefulEntry() const {
   return reinterpret_cast<StatefulEntryPoint>(
       dlsym(handle.get(), kStatefulEntrySymbol));
+}
+
+const LoanExports *Library::getLoanExports() const {
+  return static_cast<const LoanExports *>(dlsym(handle.get(), kLoanSymbol));
 }

@@ -13,6 +13,7 @@ dyn_library(DynTransforms USES_DYN_OPS
   Loops/Counters.cpp
   Loops/Flow.cpp
   Loops/GrowInPlace.cpp
+  Loops/GrowState.cpp
   Loops/GuardLoops.cpp
   Loops/HoistInvariants.cpp
   Loops/InferArrayTypes.cpp
@@ -43,4 +44,4 @@ dyn_library(DynTransforms USES_DYN_OPS
   Weights/FreeWeights.cpp
   Weights/SelectWinograd.cpp
   Windows/UnwrapConvolutions.cpp
-  LINKS DynAnalysis DynDialect DynKernelDialect)
+  LINKS DynAnalysis DynDialect DynKernelDialect DynRTDialect)

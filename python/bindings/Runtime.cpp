@@ -1,7 +1,6 @@
 //===- Runtime.cpp --------------------------------------------------------===//
 //
-// The Python module that loads and runs compiled models. It uses NumPy's C API,
-// through which a small call costs about a microsecond.
+// The Python module that loads and runs compiled models.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -9,159 +8,39 @@
 
 #include "DynTensor/Runtime/Library.h"
 #include "DynTensor/Runtime/Machine.h"
-#include "DynTensor/Runtime/Model.h"
-#include "HostFunctions.h"
-#include "Interpreter.h"
-#include "Text.h"
+#include "DynTensor/Runtime/Stream.h"
+#include "Invocation.h"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
-#include <numpy/arrayobject.h>
-
-#include <algorithm>
-
-namespace nb = nanobind;
 using namespace dyntensor;
 
-static_assert(std::is_same_v<npy_intp, int64_t>);
+using Pairs = std::vector<std::pair<size_t, size_t>>;
+
+static std::vector<Carry> toCarries(const Pairs &pairs) {
+  std::vector<Carry> carries;
+  carries.reserve(pairs.size());
+  for (auto [output, input] : pairs)
+    carries.push_back({output, input});
+  return carries;
+}
 
 namespace {
 struct LoadedModel {
   LoadedModel(const nb::bytes &path, int64_t threads, int64_t memoryLimit)
       : library(path.c_str()),
         model(library.getExports(), {threads, memoryLimit},
-              library.getStatefulEntry()) {}
+              library.getStatefulEntry(), library.getLoanExports()) {}
 
   Library library;
   Model model;
 };
 
-/// An input or output, with the Python objects that each call needs.
-struct Port {
-  explicit Port(const ValueSpec &spec)
-      : spec(spec), name(decodeText(spec.name)),
-        dtype(callPython(
-            nb::getattr(nb::module_::import_("dyntensor.values"), "get_dtype"),
-            nb::str(getName(spec.elementType)))) {}
-
-  PyArray_Descr *getDescr() const {
-    return reinterpret_cast<PyArray_Descr *>(dtype.ptr());
-  }
-
-  /// Whether generated code can read `value` as it is.
-  bool isReady(nb::handle value) const {
-    auto *array = reinterpret_cast<PyArrayObject *>(value.ptr());
-    if (!PyArray_CheckExact(value.ptr()) || !PyArray_ISCARRAY_RO(array) ||
-        !PyArray_EquivTypes(PyArray_DESCR(array), getDescr()))
-      return false;
-    if (spec.elementType != ElementType::Bool)
-      return true;
-    // A view of other bytes may hold values above 1.
-    const auto *bytes = static_cast<const uint8_t *>(PyArray_DATA(array));
-    uint8_t bits = 0;
-    for (npy_intp index = 0, end = PyArray_SIZE(array); index < end; ++index)
-      bits |= bytes[index];
-    return bits <= 1;
-  }
-
-  nb::object toArray(OutputTensor &tensor) const {
-    nb::object array = nb::steal(PyArray_NewFromDescr(
-        &PyArray_Type, reinterpret_cast<PyArray_Descr *>(dtype.inc_ref().ptr()),
-        static_cast<int>(tensor.shape.size()), tensor.shape.data(), nullptr,
-        tensor.data.get(), NPY_ARRAY_CARRAY, nullptr));
-    if (!array.is_valid())
-      throw nb::python_error();
-    nb::capsule owner(new std::shared_ptr<void>(std::move(tensor.data)),
-                      [](void *held) noexcept {
-                        delete static_cast<std::shared_ptr<void> *>(held);
-                      });
-    PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(array.ptr()),
-                          owner.release().ptr());
-    return array;
-  }
-
-  nb::object toPython(Output &output) const {
-    if (!output)
-      return nb::none();
-    if (spec.kind == ValueKind::Tensor)
-      return toArray(output->at(0));
-    nb::list arrays;
-    for (OutputTensor &tensor : *output)
-      arrays.append(toArray(tensor));
-    return arrays;
-  }
-
-  const ValueSpec &spec;
-  nb::str name;
-  nb::object dtype;
-};
-
-/// The inputs of one call. It keeps the arrays alive and copies their shapes,
-/// since other threads may change the caller's objects during the call.
-class Arguments {
-public:
-  explicit Arguments(size_t count) {
-    values.reserve(count);
-    tensors.reserve(count);
-    arrays.reserve(count);
-    sizes.reserve(4 * count);
-  }
-
-  /// Returns false unless `value` is ready for generated code.
-  bool add(const Port &port, nb::handle value) {
-    if (port.spec.isOptional && value.is_none()) {
-      values.push_back({kAbsent, nullptr});
-      return true;
-    }
-    if (port.spec.kind == ValueKind::Tensor) {
-      values.push_back({1, nullptr});
-      return addArray(port, value);
-    }
-    if (!PyList_CheckExact(value.ptr()))
-      return false;
-    values.push_back({PyList_GET_SIZE(value.ptr()), nullptr});
-    for (nb::handle item : nb::borrow<nb::list>(value))
-      if (!addArray(port, item))
-        return false;
-    return true;
-  }
-
-  const std::vector<ValueView> &finish() {
-    const int64_t *shape = sizes.data();
-    for (TensorView &tensor : tensors)
-      tensor.shape = std::exchange(shape, shape + tensor.rank);
-    const TensorView *first = tensors.data();
-    for (ValueView &value : values)
-      value.tensors =
-          std::exchange(first, first + std::max<int64_t>(value.count, 0));
-    return values;
-  }
-
-private:
-  bool addArray(const Port &port, nb::handle value) {
-    if (!port.isReady(value))
-      return false;
-    auto *array = reinterpret_cast<PyArrayObject *>(value.ptr());
-    int rank = PyArray_NDIM(array);
-    arrays.push_back(nb::borrow(value));
-    sizes.insert(sizes.end(), PyArray_DIMS(array), PyArray_DIMS(array) + rank);
-    tensors.push_back(
-        {port.spec.elementType, rank, nullptr, PyArray_DATA(array), Block()});
-    return true;
-  }
-
-  std::vector<ValueView> values;
-  std::vector<TensorView> tensors;
-  std::vector<int64_t> sizes;
-  std::vector<nb::object> arrays;
-};
-
 /// Calls a model, or its shape function, with arrays by name.
-class Function {
-public:
+struct Function {
   Function(const LoadedModel &loaded, bool isForShapes)
       : model(loaded.model), isForShapes(isForShapes),
         inputs(getSignature().inputs.begin(), getSignature().inputs.end()),
@@ -174,23 +53,17 @@ public:
 
   /// Returns None, having done nothing, unless `given` is a dict of just the
   /// inputs, all ready for generated code. Appends to `events`, if it is a
-  /// list. `poll`, unless None, is called now and then, and may raise.
+  /// list. For the rest, see `Invocation`.
   nb::object call(nb::handle given, std::optional<double> timeout,
-                  nb::handle dispatcher, nb::handle events,
-                  nb::handle poll) const {
-    if (!PyDict_CheckExact(given.ptr()) || nb::len(given) != inputs.size())
-      return nb::none();
+                  nb::handle dispatcher, nb::handle events, nb::handle poll,
+                  nb::handle out) const {
     Arguments arguments(inputs.size());
-    for (const Port &port : inputs) {
-      nb::handle value = PyDict_GetItem(given.ptr(), port.name.ptr());
-      if (!value.is_valid() || !arguments.add(port, value))
-        return nb::none();
-    }
-
+    if (!arguments.addAll(inputs, given))
+      return nb::none();
+    Invocation invocation(outputs, timeout, dispatcher, poll, out);
+    RunOptions &options = invocation.options;
     std::vector<ProfileEvent> recorded;
-    RunOptions options{timeout, [poll] { checkInterrupt(poll); },
-                       wrapDispatcher(dispatcher),
-                       events.is_none() ? nullptr : &recorded};
+    options.events = events.is_none() ? nullptr : &recorded;
     std::vector<Output> results;
     {
       WithoutGIL unlocked;
@@ -201,25 +74,103 @@ public:
       nb::borrow<nb::list>(events).append(
           nb::make_tuple(event.label, event.beginNanoseconds,
                          event.endNanoseconds, event.flops, event.bytes));
-    nb::dict named;
-    for (size_t index = 0; index < outputs.size(); ++index)
-      named[outputs[index].name] = outputs[index].toPython(results[index]);
-    return named;
-  }
-
-private:
-  static void checkInterrupt(nb::handle poll) {
-    WithGIL locked;
-    if (PyErr_CheckSignals() != 0)
-      throw nb::python_error();
-    if (!poll.is_none())
-      callPython(poll);
+    return invocation.name(results);
   }
 
   const Model &model;
   bool isForShapes;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+};
+
+/// What a stream shares with its forks: which ports it carries.
+struct Wiring {
+  Wiring(const Function &function, const std::vector<Carry> &carries)
+      : owner(nb::find(function)), outputs(function.outputs),
+        isOutputCarried(outputs.size()) {
+    std::vector<bool> isInputCarried(function.inputs.size());
+    for (auto [output, input] : carries) {
+      carried.push_back(function.inputs.at(input));
+      isInputCarried[input] = true;
+      isOutputCarried.at(output) = true;
+    }
+    for (size_t input = 0; input < function.inputs.size(); ++input)
+      if (!isInputCarried[input])
+        given.push_back(function.inputs[input]);
+  }
+
+  /// Keeps the model alive.
+  nb::object owner;
+  const std::vector<Port> &outputs;
+  std::vector<bool> isOutputCarried;
+  std::vector<Port> carried;
+  std::vector<Port> given;
+};
+
+/// A thread waits for its turn without the GIL, which the one that has the
+/// stream may need.
+class BoundStream {
+public:
+  /// `initial` must be a dict of the carried inputs, ready for generated code.
+  BoundStream(const Function &function, const Pairs &pairs,
+              nb::handle initial) {
+    std::vector<Carry> carries = toCarries(pairs);
+    wiring = std::make_shared<Wiring>(function, carries);
+    Arguments arguments(carries.size());
+    if (!arguments.addAll(wiring->carried, initial))
+      throw RunError("the initial values do not fit the carries");
+    WithoutGIL unlocked;
+    stream = std::make_unique<Stream>(function.model, std::move(carries),
+                                      arguments.finish());
+  }
+
+  BoundStream(const BoundStream &other) : wiring(other.wiring) {
+    WithoutGIL unlocked;
+    stream = std::make_unique<Stream>(*other.stream);
+  }
+
+  /// Like `Function::call`, for the inputs and outputs that are not carried.
+  nb::object call(nb::handle given, std::optional<double> timeout,
+                  nb::handle dispatcher, nb::handle poll, nb::handle out) {
+    Arguments arguments(wiring->given.size());
+    if (!arguments.addAll(wiring->given, given))
+      return nb::none();
+    Invocation invocation(wiring->outputs, timeout, dispatcher, poll, out);
+    std::optional<Stream::Step> step;
+    {
+      WithoutGIL unlocked;
+      step.emplace(*stream, arguments.finish(), invocation.options);
+    }
+    nb::dict named =
+        invocation.name(step->getOutputs(), wiring->isOutputCarried);
+    // Ctrl-C after the step's last poll would be raised as this returns.
+    if (PyErr_CheckSignals() != 0)
+      throw nb::python_error();
+    step->commit();
+    return named;
+  }
+
+  void reset() {
+    WithoutGIL unlocked;
+    stream->reset();
+  }
+
+  nb::dict copyState() const {
+    std::vector<Output> values;
+    {
+      WithoutGIL unlocked;
+      values = stream->copyState();
+    }
+    nb::dict named;
+    auto value = values.begin();
+    for (const Port &port : wiring->carried)
+      named[port.name] = port.toPython(*value++);
+    return named;
+  }
+
+private:
+  std::shared_ptr<const Wiring> wiring;
+  std::unique_ptr<Stream> stream;
 };
 } // namespace
 
@@ -290,6 +241,16 @@ static void bindModel(nb::module_ &module) {
       });
 }
 
+static void bindStream(nb::module_ &module) {
+  nb::class_<BoundStream>(module, "Stream")
+      .def(nb::init<const Function &, const Pairs &, nb::handle>())
+      .def(nb::init<const BoundStream &>())
+      .def("call", &BoundStream::call, nb::arg().none(), nb::arg().none(),
+           nb::arg().none(), nb::arg().none(), nb::arg().none())
+      .def("reset", &BoundStream::reset)
+      .def("copy_state", &BoundStream::copyState);
+}
+
 NB_MODULE(_runtime, module) {
   if (_import_array() != 0)
     throw nb::python_error();
@@ -312,6 +273,12 @@ NB_MODULE(_runtime, module) {
       .def_prop_ro(
           "outputs",
           [](const Function &self) { return self.getSignature().outputs; })
+      .def("check_carries",
+           [](const Function &self, const Pairs &pairs) {
+             checkCarries(self.getSignature(), toCarries(pairs));
+           })
       .def("call", &Function::call, nb::arg().none(), nb::arg().none(),
-           nb::arg().none(), nb::arg().none(), nb::arg().none() = nb::none());
+           nb::arg().none(), nb::arg().none(), nb::arg().none() = nb::none(),
+           nb::arg().none() = nb::none());
+  bindStream(module);
 }

@@ -7,6 +7,7 @@ from dyntensor.compiler import compile, explain_shapes
 from dyntensor.errors import CompileError, LoadError, RunError
 from dyntensor.model import KernelRun, Model, load
 from dyntensor.shapes import AtMost, ListShape
+from dyntensor.stream import Stream
 from dyntensor.tools import get_include
 from dyntensor.values import ValueInfo
 
@@ -20,6 +21,7 @@ __all__ = [
     "Model",
     "RunError",
     "SessionOptions",
+    "Stream",
     "ValueInfo",
     "compile",
     "explain_shapes",

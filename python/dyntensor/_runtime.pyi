@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 from dyntensor.functions import Dispatcher
 
@@ -31,6 +31,7 @@ class Function:
     inputs: list[ValueSpec]
     outputs: list[ValueSpec]
     def __init__(self, model: Model, is_for_shapes: bool, /) -> None: ...
+    def check_carries(self, carries: list[tuple[int, int]], /) -> None: ...
     def call(
         self,
         inputs: object,
@@ -38,5 +39,25 @@ class Function:
         dispatcher: Dispatcher | None,
         events: list[tuple[str, int, int, int, int]] | None,
         poll: Callable[[], None] | None = None,
+        out: dict[int, tuple[Any, object]] | None = None,
         /,
     ) -> dict[str, Any] | None: ...
+
+class Stream:
+    @overload
+    def __init__(
+        self, function: Function, carries: list[tuple[int, int]], initial: dict[str, object], /
+    ) -> None: ...
+    @overload
+    def __init__(self, other: Stream, /) -> None: ...
+    def call(
+        self,
+        inputs: object,
+        timeout: float | None,
+        dispatcher: Dispatcher | None,
+        poll: Callable[[], None] | None,
+        out: dict[int, tuple[Any, object]] | None,
+        /,
+    ) -> dict[str, Any] | None: ...
+    def reset(self) -> None: ...
+    def copy_state(self) -> dict[str, Any]: ...

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 import os
 import sys
@@ -10,14 +9,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from dyntensor import _runtime
-from dyntensor.errors import RunError
+from dyntensor.arguments import Destinations, Inputs, check_timeout, make_poll
 from dyntensor.files import CHUNK_BYTES, replace_file
 from dyntensor.functions import Dispatcher
 from dyntensor.shapes import ListShape, Shape, prepare_arguments, read_result
-from dyntensor.values import ValueInfo, is_float
+from dyntensor.stream import Stream, open_stream
+from dyntensor.values import ValueInfo
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -66,15 +64,15 @@ class Model:
         self._dispatcher = dispatcher
         self._native = _runtime.Model(os.fsencode(library), *limits)
         self._function = _runtime.Function(self._native, False)
-        self._inputs = {spec.name: ValueInfo.from_spec(spec) for spec in self._function.inputs}
+        self._inputs = Inputs(
+            {spec.name: ValueInfo.from_spec(spec) for spec in self._function.inputs},
+            {s.name: (ValueInfo.from_spec(s), data) for s, data in self._native.bound_inputs},
+        )
         self._outputs = [ValueInfo.from_spec(spec) for spec in self._function.outputs]
-        self._bound = {
-            spec.name: (ValueInfo.from_spec(spec), data) for spec, data in self._native.bound_inputs
-        }
 
     @property
     def inputs(self) -> list[ValueInfo]:
-        return list(self._inputs.values())
+        return list(self._inputs.given.values())
 
     @property
     def outputs(self) -> list[ValueInfo]:
@@ -83,10 +81,7 @@ class Model:
     @property
     def constants(self) -> dict[str, NDArray[Any]]:
         """The inputs that `compile` has bound to values."""
-        return {
-            name: np.frombuffer(data, info.dtype).reshape([n or 0 for n in info.shape or ()])
-            for name, (info, data) in self._bound.items()
-        }
+        return {name: self._inputs.get_constant(name) for name in self._inputs.bound}
 
     @property
     def metadata(self) -> dict[str, str]:
@@ -112,6 +107,7 @@ class Model:
         self,
         inputs: Mapping[str, Any],
         *,
+        out: Mapping[str, Any] | None = None,
         timeout: float | None = None,
         should_stop: Callable[[], bool] | None = None,
     ) -> dict[str, Any]:
@@ -121,21 +117,38 @@ class Model:
         released meanwhile, and Ctrl-C interrupts the call. So does `should_stop`, which is asked
         about ten times a second.
 
+        `out` has the caller's arrays for some outputs, which are written to and returned. Each must
+        have its output's type and shape, and overlap no input and no other such array.
+
         Raises:
             RunError: A name, type or shape is wrong, an op cannot take these values, or the
                 call needs more than `timeout` seconds or more than the memory limit.
         """
-        if timeout is not None:
-            if not timeout > 0:
-                raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
-            timeout = float(timeout)
-        poll = should_stop and functools.partial(_poll, should_stop)
-        outputs = self._function.call(inputs, timeout, self._dispatcher, None, poll)
+        timeout = None if timeout is None else check_timeout(timeout)
+        poll = should_stop and make_poll(should_stop)
+        destinations = None if out is None else Destinations(self._outputs, out)
+        arrays = None if destinations is None else destinations.arrays
+        outputs = self._function.call(inputs, timeout, self._dispatcher, None, poll, arrays)
         if outputs is None:
-            inputs = self._prepare(inputs)
-            outputs = self._function.call(inputs, timeout, self._dispatcher, None, poll)
+            inputs = self._inputs.prepare(inputs, destinations)
+            outputs = self._function.call(inputs, timeout, self._dispatcher, None, poll, arrays)
             assert outputs is not None
         return outputs
+
+    def stream(self, carry: Mapping[str, str], initial: Mapping[str, Any] | None = None) -> Stream:
+        """Returns a stream, in which each output in `carry` is that input of the next step.
+
+        `initial` has the first value of each carried input, which is copied; an optional one may
+        be left out. A value that the model grows by concatenation is appended to in place.
+
+        Raises:
+            RunError: A name is wrong, the ends of a carry cannot match, or an initial value is
+                missing or does not fit.
+        """
+        initial = {} if initial is None else initial
+        return open_stream(
+            self._function, self._inputs, self._outputs, self._dispatcher, carry, initial
+        )
 
     def output_shapes(self, inputs: Mapping[str, Any]) -> dict[str, Shape | ListShape]:
         """Returns the shapes that `run` would, without computing any tensor.
@@ -146,7 +159,7 @@ class Model:
         Raises:
             RunError: The model cannot take inputs of these shapes.
         """
-        self._check_names(inputs, required=[])
+        self._inputs.check(inputs, required=[])
         function = _runtime.Function(self._native, True)
         arguments = prepare_arguments(function.inputs, self.inputs, inputs)
         results = function.call(arguments, None, self._dispatcher, None)
@@ -158,7 +171,7 @@ class Model:
         import json  # noqa: PLC0415 - loading a model should not pay for it.
 
         events: list[tuple[str, int, int, int, int]] = []
-        self._function.call(self._prepare(inputs), None, self._dispatcher, events)
+        self._function.call(self._inputs.prepare(inputs), None, self._dispatcher, events)
         labels = {label: json.loads(label) for label in {event[0] for event in events}}
         return [
             KernelRun(labels[event[0]][0], tuple(labels[event[0]][1:]), *event[1:])
@@ -181,37 +194,7 @@ class Model:
 
     def __repr__(self) -> str:
         outputs = [info.name for info in self._outputs]
-        return f"<dyntensor.Model {list(self._inputs)} -> {outputs}>"
-
-    def _prepare(self, inputs: Mapping[str, Any]) -> dict[str, object]:
-        self._check_names(inputs, [info.name for info in self.inputs if not info.is_optional])
-        return {name: info.convert(inputs.get(name)) for name, info in self._inputs.items()}
-
-    def _check_names(self, inputs: object, required: list[str]) -> None:
-        """Also checks that an input that was bound to a constant still has that value."""
-        if not isinstance(inputs, Mapping):
-            raise self._refuse([f"the inputs must be a dict, not a {type(inputs).__name__}"])
-        problems = [
-            f"there is no input {name!r}"
-            for name in inputs
-            if name not in self._inputs and name not in self._bound
-        ]
-        problems += [f"input {name!r} is missing" for name in required if name not in inputs]
-        if problems:
-            raise self._refuse(problems)
-        for name in self._bound.keys() & inputs.keys():
-            info, bound = self._bound[name][0], self.constants[name]
-            given = np.asarray(info.convert(inputs[name]))
-            if not np.array_equal(given, bound, equal_nan=is_float(info.dtype)):
-                raise RunError(f"input '{name}' was bound to {bound} by `compile`, but is {given}")
-
-    def _refuse(self, problems: list[str]) -> RunError:
-        return RunError(f"{'; '.join(problems)} (the model takes {list(self._inputs)})")
-
-
-def _poll(should_stop: Callable[[], bool]) -> None:
-    if should_stop():
-        raise RunError("the call was stopped")
+        return f"<dyntensor.Model {list(self._inputs.given)} -> {outputs}>"
 
 
 def load(

@@ -34,6 +34,19 @@ def top_k():
     )
 
 
+def cache():
+    """Appends `x` to `past`, and gives the sum over the longer axis and its place `at`."""
+    return parse_onnx(
+        """g (float[2, n, 4] past, float[2, k, 4] x, int64 at)
+            => (float[2, ?, 4] present, float[2, 4] total, float[2, 4] picked) {
+            present = Concat<axis=1>(past, x)
+            total = ReduceSum<keepdims=0>(present, axis)
+            picked = Gather<axis=1>(present, at)
+        }""",
+        axis=np.int64([1]),
+    )
+
+
 def count_up():
     """Adds 1 to `x`, `steps` times."""
     return parse_onnx(

@@ -15,16 +15,23 @@ import pytest
 from dyntensor import LoadError, _runtime
 from dyntensor.cli import main
 from dyntensor.tools import get_c_example
-from programs import WEIGHTS, dense, run_dense, save, top_k
+from programs import WEIGHTS, cache, dense, run_dense, save, top_k
 from support import assert_matches_onnxruntime, assert_same, parse_onnx, random
 
 ROOT = Path(__file__).parents[2]
+DATA = Path(__file__).with_name("data")
 CC = os.environ.get("CC") or shutil.which("cc") or "clang-22"
 only_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 CPUs")
 
 
-def build_c(source, output, *flags):
-    warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{dyntensor.get_include()}"]
+def build_c(source, output, *flags, include=None):
+    warnings = [
+        "-Wall",
+        "-Wextra",
+        "-Wpedantic",
+        "-Werror",
+        f"-I{include or dyntensor.get_include()}",
+    ]
     subprocess.run([CC, *warnings, *flags, source, "-o", output, "-ldl"], check=True)
     return output
 
@@ -95,7 +102,7 @@ def test_refusals(folder, tmp_path):
     (tmp_path / "risc.so").write_bytes(image[:18] + bytes([243, 0]) + image[20:])
     save(dense(), tmp_path)
     for name, message in {
-        "future.so": "has format version 99, but this runtime reads version 1",
+        "future.so": "has format version 99, but this runtime reads version 1 or 2",
         "other.so": "is not a compiled DynTensor model",
         "model.onnx": "is not a compiled DynTensor model",
         "short.so": "is truncated",
@@ -166,6 +173,14 @@ def test_c_api(folder, tmp_path, language):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("language", [["-std=c99"], ["-xc++", "-std=c++20"]], ids=["C", "C++"])
+def test_c_streams(tmp_path, language):
+    dyntensor.compile(cache()).save(tmp_path / "cache.so")
+    program = build_c(Path(__file__).with_name("c_streams.c"), tmp_path / "test", *language)
+    result = run(program, tmp_path / "cache.so")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_dask_example():
     pytest.importorskip("distributed")
     result = run(sys.executable, ROOT / "examples/dask_batch.py")
@@ -199,11 +214,49 @@ def test_a_library_may_be_stripped_and_have_any_name(folder, tmp_path):
     assert_same(dyntensor.load(path).run({"x": x})["y"], run_dense(x))
 
 
-@only_on_x86
-def test_a_library_without_a_seal_loads(tmp_path):
+@pytest.fixture(scope="module")
+def version_1(folder):
     """The stored library takes the top `k` of each row of a product, on any x86-64 CPU."""
-    stored = Path(__file__).with_name("data") / "format_1_unsealed.so.xz"
-    (tmp_path / "old.so").write_bytes(lzma.decompress(stored.read_bytes()))
-    x, weights = random(5000, 8), np.arange(320, dtype=np.float32).reshape(8, 40) % 17
-    best = dyntensor.load(tmp_path / "old.so").run({"x": x, "k": 3})["best"]
-    assert_same(best, np.sort(x @ weights)[:, :-4:-1], atol=1e-4)
+    (folder / "old.so").write_bytes(
+        lzma.decompress((DATA / "format_1_unsealed.so.xz").read_bytes())
+    )
+    return folder / "old.so"
+
+
+def run_version_1(x, k):
+    return np.sort(x @ (np.arange(320, dtype=np.float32).reshape(8, 40) % 17))[:, : -k - 1 : -1]
+
+
+@only_on_x86
+def test_a_library_without_a_seal_loads(version_1):
+    x = random(5000, 8)
+    best = dyntensor.load(version_1).run({"x": x, "k": 3})["best"]
+    assert_same(best, run_version_1(x, 3), atol=1e-4)
+
+
+@only_on_x86
+def test_a_library_of_version_1_has_streams_and_destinations(version_1):
+    model, x, best = dyntensor.load(version_1), random(5, 8), np.zeros((5, 8), np.float32)
+    model.run({"x": x, "k": 8}, out={"best": best})
+    assert_same(best, run_version_1(x, 8), atol=1e-4)
+    stream = model.stream({"best": "x"}, {"x": x})
+    for _ in range(2):
+        stream.run({"k": 8})
+    assert_same(stream.state["x"], run_version_1(best, 8))
+
+
+@only_on_x86
+def test_a_library_of_version_1_serves_c(folder, version_1, tmp_path):
+    assert "size 7: best is 7x1" in run(folder / "example", version_1).stdout
+    result = run(build_c(Path(__file__).with_name("c_streams.c"), tmp_path / "test"), version_1)
+    assert result.returncode == 1
+    assert "has format version 1, which has no streams" in result.stderr
+
+
+def test_a_c_program_of_version_1_opens_todays_libraries(folder, tmp_path):
+    """It is built with the header of the first release."""
+    header = lzma.decompress((DATA / "format_1_header.h.xz").read_bytes())
+    (tmp_path / "dyntensor.h").write_bytes(header)
+    program = build_c(Path(__file__).with_name("c_api.c"), tmp_path / "test", include=tmp_path)
+    result = run(program, folder / "dense.so", folder / "top_k.so")
+    assert (result.returncode, result.stderr) == (0, "")

@@ -9,7 +9,7 @@
 #ifndef DYNTENSOR_RUNTIME_LIBRARY_H
 #define DYNTENSOR_RUNTIME_LIBRARY_H
 
-#include "DynTensor/Runtime/ABI.h"
+#include "DynTensor/Runtime/Loans.h"
 
 #include <memory>
 #include <string>
@@ -25,6 +25,8 @@ public:
   const ModelExports &getExports() const { return *exports; }
   /// Returns null if the library has none.
   StatefulEntryPoint getStatefulEntry() const;
+  /// Returns null if the library has format version 1.
+  const LoanExports *getLoanExports() const;
   /// Returns the bytes that the file had when it was opened.
   std::string_view getImage() const { return {image.get(), imageBytes}; }
 

@@ -9,6 +9,7 @@
 #ifndef DYNTENSOR_RUNTIME_MODEL_H
 #define DYNTENSOR_RUNTIME_MODEL_H
 
+#include "DynTensor/Runtime/Loans.h"
 #include "DynTensor/Runtime/MemoryPool.h"
 #include "DynTensor/Runtime/Signature.h"
 #include "DynTensor/Runtime/ThreadPool.h"
@@ -50,6 +51,13 @@ struct ModelOptions {
   decltype(&runParallel) threadPool = runParallel;
 };
 
+/// The caller's memory for an output that is one tensor. It must have that
+/// output's shape, and overlap no input and no other destination.
+struct Destination {
+  size_t output;
+  TensorView tensor;
+};
+
 /// What a callback throws ends the call, and reaches its caller.
 struct RunOptions {
   /// Seconds after which the call ends with a `RunError`.
@@ -59,15 +67,18 @@ struct RunOptions {
   HostFunctions functions;
   /// Receives the events of a model that was built for profiling.
   std::vector<ProfileEvent> *events = nullptr;
+  /// These outputs then own no memory. A call that fails may have written here.
+  const std::vector<Destination> *destinations = nullptr;
 };
 
 class Model {
 public:
   /// `exports` must outlive the model. Throws `LoadError` if this CPU cannot
   /// run its code. Without `runWithState`, the models of one library share a
-  /// `ModelState`.
+  /// `ModelState`. Without `loanExports`, destinations and streams cost copies.
   Model(const ModelExports &exports, ModelOptions options,
-        StatefulEntryPoint runWithState = nullptr);
+        StatefulEntryPoint runWithState = nullptr,
+        const LoanExports *loanExports = nullptr);
   Model(const Model &) = delete;
   Model &operator=(const Model &) = delete;
   ~Model() { memory->close(); }
@@ -86,8 +97,14 @@ public:
   void releaseMemory() const { memory->trim(); }
 
 private:
+  friend class Stream;
+
+  bool enter(const Host &host, const ValueView *inputs,
+             const Loans *loans = nullptr) const;
+
   const ModelExports &exports;
   StatefulEntryPoint runWithState;
+  const LoanExports *loanExports;
   mutable ModelState state;
   ModelOptions options;
   Description description;

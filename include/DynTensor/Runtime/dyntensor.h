@@ -26,8 +26,8 @@
 extern "C" {
 #endif
 
-/// The one version of the library format that this header opens.
-#define DYNTENSOR_FORMAT_VERSION 1
+/// The newest version of the library format that this header opens.
+#define DYNTENSOR_FORMAT_VERSION 2
 /// A size or a rank that is known only at run time.
 #define DYNTENSOR_DYNAMIC (-1)
 /// The `count` of an optional value that is not there.
@@ -124,6 +124,63 @@ static inline void dyntensor_free(DynTensorResults *results);
 static inline void dyntensor_close(DynTensorModel *model);
 
 //===----------------------------------------------------------------------===//
+// Destinations and streams, which fail on a library of format version 1
+//===----------------------------------------------------------------------===//
+
+/// The caller's memory for the output `name`. It must have that output's type
+/// and shape, and overlap no input and no other destination.
+typedef struct {
+  const char *name;
+  int64_t element_type;
+  int64_t rank;
+  const int64_t *shape;
+  void *data;
+} DynTensorDestination;
+
+/// An output that is the next step's input, and the first step's value of that.
+typedef struct {
+  const char *output;
+  const char *input;
+  DynTensorValue initial;
+} DynTensorCarry;
+
+typedef struct DynTensorStream DynTensorStream;
+
+/// Like `dyntensor_run`, but some results point to their destinations. A call
+/// that fails may have written there.
+static inline DynTensorResults *dyntensor_run_into(
+    DynTensorModel *model, const DynTensorValue *inputs, int64_t input_count,
+    const DynTensorDestination *destinations, int64_t destination_count,
+    double timeout, DynTensorError *error);
+
+/// Copies the initial values. Returns null on failure. The stream stays valid
+/// even if its model is closed. Threads that share a stream take turns.
+static inline DynTensorStream *
+dyntensor_stream_open(DynTensorModel *model, const DynTensorCarry *carries,
+                      int64_t carry_count, DynTensorError *error);
+
+/// Runs one step on the inputs that are not carried, in the order of the
+/// signature. Carried outputs are absent from the results. `destinations` may
+/// be null. Returns null on failure, and the stream is then as it was.
+static inline DynTensorResults *dyntensor_stream_run(
+    DynTensorStream *stream, const DynTensorValue *inputs, int64_t input_count,
+    const DynTensorDestination *destinations, int64_t destination_count,
+    double timeout, DynTensorError *error);
+
+/// Returns a copy of each carried value, in the order of the carries, or null.
+static inline DynTensorResults *dyntensor_stream_state(DynTensorStream *stream,
+                                                       DynTensorError *error);
+
+/// Returns a stream that goes on from the same state on its own, or null.
+static inline DynTensorStream *dyntensor_stream_fork(DynTensorStream *stream,
+                                                     DynTensorError *error);
+
+/// Goes back to the initial values.
+static inline void dyntensor_stream_reset(DynTensorStream *stream);
+
+static inline void dyntensor_stream_close(DynTensorStream *stream);
+
+//===----------------------------------------------------------------------===//
 // Implementation
 //===----------------------------------------------------------------------===//
 
@@ -139,12 +196,37 @@ typedef struct {
   void (*release)(DynTensorResults *results);
 } DynTensorApi_;
 
+struct DynTensorStream {
+  DynTensorModel *model_;
+};
+
+/// What a library of version 2 also exports, as `dyntensor_api_v2`.
+typedef struct {
+  /// Runs `stream`, or if that is null the model.
+  DynTensorResults *(*run)(void *instance, DynTensorStream *stream,
+                           const DynTensorValue *inputs, int64_t input_count,
+                           const DynTensorDestination *destinations,
+                           int64_t destination_count, double timeout,
+                           DynTensorError *error);
+  DynTensorStream *(*open_stream)(void *instance, const DynTensorCarry *carries,
+                                  int64_t count, DynTensorError *error);
+  DynTensorResults *(*copy_state)(DynTensorStream *stream,
+                                  DynTensorError *error);
+  DynTensorStream *(*fork_stream)(DynTensorStream *stream,
+                                  DynTensorError *error);
+  void (*reset_stream)(DynTensorStream *stream);
+  void (*close_stream)(DynTensorStream *stream);
+} DynTensorApiV2_;
+
 struct DynTensorModel {
   void *library_;
   const DynTensorApi_ *api_;
   void *instance_;
-  /// One until the model is closed, and one for each result not yet freed.
+  /// One until the model is closed, and one for each of its results and
+  /// streams.
   int64_t references_;
+  /// Null for a library of version 1.
+  const DynTensorApiV2_ *api_v2_;
 };
 
 /// The worker threads that all models in the program share.
@@ -286,7 +368,7 @@ static inline void *dyntensor_map_file_(const char *path, FILE *file,
   return library;
 }
 
-/// Returns the `dlopen` handle of a model of this format version, or null.
+/// Returns the `dlopen` handle of a model of a known format version, or null.
 static inline void *dyntensor_load_library_(const char *path,
                                             DynTensorError *error) {
   struct stat status;
@@ -308,13 +390,14 @@ static inline void *dyntensor_load_library_(const char *path,
   if (!library)
     return NULL;
 
+  // This is the oldest version that the library serves.
   const int64_t *version = (const int64_t *)dlsym(library, "dyntensor_model");
-  if (version && *version == DYNTENSOR_FORMAT_VERSION)
+  if (version && *version == 1)
     return library;
   char reason[96] = " is not a compiled DynTensor model";
   if (version)
     snprintf(reason, sizeof reason,
-             " has format version %lld, but this runtime reads version %d",
+             " has format version %lld, but this runtime reads version 1 or %d",
              (long long)*version, DYNTENSOR_FORMAT_VERSION);
   dlclose(library);
   return dyntensor_fail_(error, path, reason);
@@ -323,10 +406,13 @@ static inline void *dyntensor_load_library_(const char *path,
 static inline DynTensorModel *dyntensor_open(const char *path,
                                              const DynTensorOptions *options,
                                              DynTensorError *error) {
-  DynTensorModel opened = {dyntensor_load_library_(path, error), NULL, NULL, 1};
+  DynTensorModel opened = {dyntensor_load_library_(path, error), NULL, NULL, 1,
+                           NULL};
   if (!opened.library_)
     return NULL;
   opened.api_ = (const DynTensorApi_ *)dlsym(opened.library_, "dyntensor_api");
+  opened.api_v2_ =
+      (const DynTensorApiV2_ *)dlsym(opened.library_, "dyntensor_api_v2");
   DynTensorModel *model = (DynTensorModel *)malloc(sizeof opened);
   if (!opened.api_)
     dyntensor_fail_(error, path, " is not a compiled DynTensor model");
@@ -349,16 +435,24 @@ dyntensor_describe(const DynTensorModel *model) {
   return model->api_->describe(model->instance_);
 }
 
+static inline DynTensorModel *dyntensor_retain_(DynTensorModel *model) {
+  __atomic_add_fetch(&model->references_, 1, __ATOMIC_RELAXED);
+  return model;
+}
+
+static inline DynTensorResults *
+dyntensor_adopt_results_(DynTensorModel *model, DynTensorResults *results) {
+  if (results)
+    results->model_ = dyntensor_retain_(model);
+  return results;
+}
+
 static inline DynTensorResults *
 dyntensor_run(DynTensorModel *model, const DynTensorValue *inputs,
               int64_t input_count, double timeout, DynTensorError *error) {
-  DynTensorResults *results =
-      model->api_->run(model->instance_, inputs, input_count, timeout, error);
-  if (results) {
-    results->model_ = model;
-    __atomic_add_fetch(&model->references_, 1, __ATOMIC_RELAXED);
-  }
-  return results;
+  return dyntensor_adopt_results_(
+      model,
+      model->api_->run(model->instance_, inputs, input_count, timeout, error));
 }
 
 static inline void dyntensor_free(DynTensorResults *results) {
@@ -376,6 +470,80 @@ static inline void dyntensor_close(DynTensorModel *model) {
   model->api_->destroy(model->instance_);
   dlclose(model->library_);
   free(model);
+}
+
+static inline int dyntensor_require_v2_(const DynTensorModel *model,
+                                        DynTensorError *error) {
+  if (!model->api_v2_)
+    dyntensor_fail_(error, "the model has format version 1, which has no ",
+                    "streams or destinations in C; compile it again");
+  return model->api_v2_ != NULL;
+}
+
+static inline DynTensorResults *dyntensor_run_into(
+    DynTensorModel *model, const DynTensorValue *inputs, int64_t input_count,
+    const DynTensorDestination *destinations, int64_t destination_count,
+    double timeout, DynTensorError *error) {
+  if (!dyntensor_require_v2_(model, error))
+    return NULL;
+  return dyntensor_adopt_results_(
+      model,
+      model->api_v2_->run(model->instance_, NULL, inputs, input_count,
+                          destinations, destination_count, timeout, error));
+}
+
+static inline DynTensorStream *
+dyntensor_adopt_stream_(DynTensorModel *model, DynTensorStream *stream) {
+  if (stream)
+    stream->model_ = dyntensor_retain_(model);
+  return stream;
+}
+
+static inline DynTensorStream *
+dyntensor_stream_open(DynTensorModel *model, const DynTensorCarry *carries,
+                      int64_t carry_count, DynTensorError *error) {
+  if (!dyntensor_require_v2_(model, error))
+    return NULL;
+  return dyntensor_adopt_stream_(
+      model, model->api_v2_->open_stream(model->instance_, carries, carry_count,
+                                         error));
+}
+
+static inline DynTensorResults *dyntensor_stream_run(
+    DynTensorStream *stream, const DynTensorValue *inputs, int64_t input_count,
+    const DynTensorDestination *destinations, int64_t destination_count,
+    double timeout, DynTensorError *error) {
+  DynTensorModel *model = stream->model_;
+  return dyntensor_adopt_results_(
+      model,
+      model->api_v2_->run(model->instance_, stream, inputs, input_count,
+                          destinations, destination_count, timeout, error));
+}
+
+static inline DynTensorResults *dyntensor_stream_state(DynTensorStream *stream,
+                                                       DynTensorError *error) {
+  DynTensorModel *model = stream->model_;
+  return dyntensor_adopt_results_(model,
+                                  model->api_v2_->copy_state(stream, error));
+}
+
+static inline DynTensorStream *dyntensor_stream_fork(DynTensorStream *stream,
+                                                     DynTensorError *error) {
+  DynTensorModel *model = stream->model_;
+  return dyntensor_adopt_stream_(model,
+                                 model->api_v2_->fork_stream(stream, error));
+}
+
+static inline void dyntensor_stream_reset(DynTensorStream *stream) {
+  stream->model_->api_v2_->reset_stream(stream);
+}
+
+static inline void dyntensor_stream_close(DynTensorStream *stream) {
+  if (!stream)
+    return;
+  DynTensorModel *model = stream->model_;
+  model->api_v2_->close_stream(stream);
+  dyntensor_close(model);
 }
 
 #ifdef __cplusplus

@@ -79,6 +79,22 @@ def GrowInPlacePass : LoopPass<"dyn-grow-in-place"> {
   }];
 }
 
+def GrowStatePass : Pass<"dyn-grow-state"> {
+  let summary = "Appends in place to inputs that a model returns, grown by concatenation";
+  let description = [{
+    A stream passes such a result back in, with room on the growing axis. The
+    tensor becomes a *store*, which includes that room, and a length. Kernels
+    read a view of the store, and any other user gets it without the room. In a
+    plain run there is no room, and that takes no copy.
+
+    Runs on the entry point of `dyn-emit-entry-point`, once the model is inlined
+    there and its accesses are checked.
+
+    Example: `test/Transforms/Loops/grow-state.mlir`.
+  }];
+  let dependentDialects = ["::mlir::dyn::DynDialect"];
+}
+
 def GuardLoopsPass : Pass<"dyn-guard-loops"> {
   let summary = "Gives loops that change a shape a form that upstream's passes keep right";
   let description = [{

@@ -76,6 +76,8 @@ private:
       lowerMappedOp(op);
     else if (isa<cf::AssertOp, dynrt::CheckOp>(op))
       visitCheck(op);
+    else if (auto view = dyn_cast<dynrt::ViewOp>(op))
+      bindView(view);
     else if (isa<linalg::LinalgOp, tensor::EmptyOp>(op))
       bindUpstreamShapes(op);
     else if (op->getNumRegions() == 0)
@@ -90,6 +92,12 @@ private:
     if (holds.isTrue())
       replaced.push_back(op);
     shapes.assume(holds);
+  }
+
+  void bindView(dynrt::ViewOp view) {
+    shapes.bind(view, llvm::map_to_vector(view.getSizes(), [&](Value size) {
+                  return shapes.getValue(size);
+                }));
   }
 
   void bindUpstreamShapes(Operation *op) {

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "DynTensor/Runtime/Model.h"
+#include "DynTensor/Runtime/Stream.h"
 #include "DynTensor/Runtime/dyntensor.h"
 
 #include <algorithm>
@@ -15,8 +15,9 @@ using namespace dyntensor;
 
 extern "C" const ModelExports dyntensor_model;
 extern "C" std::remove_pointer_t<StatefulEntryPoint> dyntensor_run_with_state;
+extern "C" const LoanExports dyntensor_model_v2;
 
-static_assert(DYNTENSOR_FORMAT_VERSION == kFormatVersion);
+static_assert(DYNTENSOR_FORMAT_VERSION == kLoansFormatVersion);
 static_assert(DYNTENSOR_ABSENT == kAbsent && DYNTENSOR_DYNAMIC == kDynamicSize);
 
 static std::vector<DynTensorValueInfo>
@@ -35,7 +36,8 @@ describeValues(const std::vector<ValueSpec> &specs) {
 namespace {
 struct Instance {
   explicit Instance(ModelOptions options)
-      : model(dyntensor_model, options, dyntensor_run_with_state),
+      : model(dyntensor_model, options, dyntensor_run_with_state,
+              &dyntensor_model_v2),
         inputs(describeValues(model.getDescription().run.inputs)),
         outputs(describeValues(model.getDescription().run.outputs)),
         signature{static_cast<int64_t>(inputs.size()), inputs.data(),
@@ -70,7 +72,38 @@ struct Results : DynTensorResults {
   std::vector<std::vector<DynTensorTensor>> tensors;
   std::vector<DynTensorValue> views;
 };
+
+struct OpenStream : DynTensorStream {
+  Stream stream;
+};
+
+/// The caller's values, as the runtime takes them.
+class Values {
+public:
+  void add(DynTensorValue value) {
+    if (value.count > 0 && !value.tensors)
+      throw RunError("input " + std::to_string(values.size()) +
+                     " has no tensors");
+    std::vector<TensorView> &views = tensors.emplace_back();
+    for (int64_t item = 0; item < value.count; ++item) {
+      DynTensorTensor tensor = value.tensors[item];
+      views.push_back({static_cast<ElementType>(tensor.element_type),
+                       tensor.rank, tensor.shape,
+                       const_cast<void *>(tensor.data), Block()});
+    }
+    values.push_back({value.count, views.data()});
+  }
+  const std::vector<ValueView> &get() const { return values; }
+
+private:
+  std::vector<std::vector<TensorView>> tensors;
+  std::vector<ValueView> values;
+};
 } // namespace
+
+static Stream &unwrap(DynTensorStream *stream) {
+  return static_cast<OpenStream *>(stream)->stream;
+}
 
 /// Returns what `action` does, or null with the text of what it throws.
 template <typename Action>
@@ -109,39 +142,93 @@ static void *createInstance(const DynTensorOptions *options, void **threadPool,
   });
 }
 
-static DynTensorResults *runInstance(void *instance,
+/// Returns the position of the value that is called `name`.
+static size_t findValue(const std::vector<ValueSpec> &specs, const char *name,
+                        const std::string &role) {
+  if (!name)
+    throw RunError("the name of an " + role + " is a null pointer");
+  for (size_t index = 0; index < specs.size(); ++index)
+    if (specs[index].name == name)
+      return index;
+  throw RunError("there is no " + role + " '" + name + "'");
+}
+
+static DynTensorResults *runInstance(void *instance, DynTensorStream *stream,
                                      const DynTensorValue *inputs,
-                                     int64_t count, double timeout,
+                                     int64_t inputCount,
+                                     const DynTensorDestination *given,
+                                     int64_t givenCount, double timeout,
                                      DynTensorError *error) {
   return reportErrors(error, [&] {
-    std::vector<std::vector<TensorView>> tensors;
-    std::vector<ValueView> values;
-    for (int64_t index = 0; inputs && index < count; ++index) {
-      DynTensorValue input = inputs[index];
-      if (input.count > 0 && !input.tensors)
-        throw RunError("input " + std::to_string(index) + " has no tensors");
-      std::vector<TensorView> &views = tensors.emplace_back();
-      for (int64_t item = 0; item < input.count; ++item) {
-        DynTensorTensor tensor = input.tensors[item];
-        views.push_back({static_cast<ElementType>(tensor.element_type),
-                         tensor.rank, tensor.shape,
-                         const_cast<void *>(tensor.data), Block()});
-      }
-      values.push_back({input.count, views.data()});
+    const Model &model = static_cast<Instance *>(instance)->model;
+    Values values;
+    for (int64_t index = 0; inputs && index < inputCount; ++index)
+      values.add(inputs[index]);
+    std::vector<Destination> destinations;
+    for (int64_t index = 0; given && index < givenCount; ++index) {
+      auto [name, elementType, rank, shape, data] = given[index];
+      destinations.push_back(
+          {findValue(model.getDescription().run.outputs, name, "output"),
+           {static_cast<ElementType>(elementType), rank, shape, data, {}}});
     }
     RunOptions options;
     if (timeout > 0)
       options.timeout = timeout;
-    return new Results(
-        static_cast<Instance *>(instance)->model.run(values, options));
+    if (!destinations.empty())
+      options.destinations = &destinations;
+    if (!stream)
+      return new Results(model.run(values.get(), options));
+    Stream::Step step(unwrap(stream), values.get(), options);
+    auto *results = new Results(std::move(step.getOutputs()));
+    step.commit();
+    return results;
   });
 }
 
-extern "C" [[gnu::visibility("default")]] const DynTensorApi_ dyntensor_api = {
+static DynTensorStream *openStream(void *instance, const DynTensorCarry *given,
+                                   int64_t count, DynTensorError *error) {
+  return reportErrors(error, [&] {
+    const Model &model = static_cast<Instance *>(instance)->model;
+    const Signature &signature = model.getDescription().run;
+    std::vector<Carry> carries;
+    Values initial;
+    for (int64_t index = 0; given && index < count; ++index) {
+      carries.push_back(
+          {findValue(signature.outputs, given[index].output, "output"),
+           findValue(signature.inputs, given[index].input, "input")});
+      initial.add(given[index].initial);
+    }
+    return new OpenStream{{}, Stream(model, std::move(carries), initial.get())};
+  });
+}
+
+#pragma GCC visibility push(default)
+
+extern "C" constexpr DynTensorApi_ dyntensor_api = {
     createInstance,
     [](void *instance) { delete static_cast<Instance *>(instance); },
     [](void *instance) -> const DynTensorSignature * {
       return &static_cast<Instance *>(instance)->signature;
     },
-    runInstance,
+    [](void *instance, const DynTensorValue *inputs, int64_t count,
+       double timeout, DynTensorError *error) {
+      return runInstance(instance, nullptr, inputs, count, nullptr, 0, timeout,
+                         error);
+    },
     [](DynTensorResults *results) { delete static_cast<Results *>(results); }};
+
+extern "C" constexpr DynTensorApiV2_ dyntensor_api_v2 = {
+    runInstance,
+    openStream,
+    [](DynTensorStream *stream, DynTensorError *error) -> DynTensorResults * {
+      return reportErrors(
+          error, [&] { return new Results(unwrap(stream).copyState()); });
+    },
+    [](DynTensorStream *stream, DynTensorError *error) -> DynTensorStream * {
+      return reportErrors(error,
+                          [&] { return new OpenStream{{}, unwrap(stream)}; });
+    },
+    [](DynTensorStream *stream) { unwrap(stream).reset(); },
+    [](DynTensorStream *stream) { delete static_cast<OpenStream *>(stream); }};
+
+#pragma GCC visibility pop

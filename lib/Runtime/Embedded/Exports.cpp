@@ -18,9 +18,9 @@ extern "C" void dynrt_model_main();
 extern "C" void dynrt_model_shapes();
 
 static bool enter(void (*function)(), const Host *host, const ValueView *inputs,
-                  ModelState *state) {
+                  ModelState *state, const Loans *loans = nullptr) {
   try {
-    Context context(*host, inputs, state);
+    Context context(*host, inputs, state, loans);
     function();
     return true;
   } catch (const std::bad_alloc &) {
@@ -45,3 +45,10 @@ dyntensor_run_with_state(const Host *host, const ValueView *inputs,
                          ModelState *state) {
   return enter(dynrt_model_main, host, inputs, state);
 }
+
+extern "C"
+    [[gnu::visibility("default")]] constexpr LoanExports dyntensor_model_v2 = {
+        kLoansFormatVersion, [](const Host *host, const ValueView *inputs,
+                                ModelState *state, const Loans *loans) {
+          return enter(dynrt_model_main, host, inputs, state, loans);
+        }};

@@ -31,8 +31,9 @@ void dyntensor::fail(const char *site, const std::string &message) {
   throw std::runtime_error(site + (": " + message));
 }
 
-Context::Context(const Host &host, const ValueView *inputs, ModelState *state)
-    : host(host), inputs(inputs), state(state), outer(current) {
+Context::Context(const Host &host, const ValueView *inputs, ModelState *state,
+                 const Loans *loans)
+    : host(host), inputs(inputs), state(state), loans(loans), outer(current) {
   current = this;
 }
 

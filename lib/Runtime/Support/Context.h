@@ -10,6 +10,7 @@
 #define DYNTENSOR_LIB_RUNTIME_SUPPORT_CONTEXT_H
 
 #include "DynTensor/Runtime/Functions.h"
+#include "DynTensor/Runtime/Loans.h"
 #include "DynTensor/Runtime/Signature.h"
 
 #include <array>
@@ -72,7 +73,7 @@ class Context {
 public:
   /// Becomes the current context of this thread, until it is destroyed.
   Context(const Host &host, const ValueView *inputs,
-          ModelState *state = nullptr);
+          ModelState *state = nullptr, const Loans *loans = nullptr);
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
   ~Context();
@@ -85,6 +86,8 @@ public:
   ValueView getInput(int64_t index) const { return inputs[index]; }
   /// Returns null if the host keeps none.
   ModelState *getModelState() const { return state; }
+  /// Returns null if the host lends nothing.
+  const Loans *getLoans() const { return loans; }
 
   /// Returns whether the host wants the call to end. Any thread may ask, though
   /// only the one that made the call finds out anything new.
@@ -120,6 +123,7 @@ private:
   const Host &host;
   const ValueView *inputs;
   ModelState *state;
+  const Loans *loans;
   Context *outer;
   std::thread::id caller = std::this_thread::get_id();
   std::atomic<const char *> stopReason = nullptr;

@@ -24,15 +24,16 @@ def InsertPollsPass : Pass<"dyn-insert-polls", "::mlir::func::FuncOp"> {
 }
 
 def PlaceResultsPass : Pass<"dyn-place-results", "::mlir::func::FuncOp"> {
-  let summary = "Lets kernels write straight into the array or tensor that they extend";
+  let summary = "Lets kernels write straight into what they extend, or into an output";
   let description = [{
     Where the result of a launch is appended, the room for it is made first and
-    the kernel fills that. Must come after all clean-ups, which would take the
-    launch for free of effects, and before `dyn-count-references`.
+    the kernel fills that. Where it is an output, the kernel fills the memory
+    that the caller has lent for it, if any. Must come after all clean-ups, which
+    would take the launch for free of effects, and before `dyn-count-references`.
 
     Example: `test/Dialect/RT/Transforms/place-results.mlir`.
   }];
-  let dependentDialects = ["::mlir::dynrt::RTDialect"];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::dynrt::RTDialect"];
 }
 
 def ShareKernelsPass : Pass<"dyn-share-kernels", "::mlir::ModuleOp"> {

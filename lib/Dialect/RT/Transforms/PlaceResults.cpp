@@ -1,6 +1,7 @@
 //===- PlaceResults.cpp ---------------------------------------------------===//
 //
-// Lets kernels write straight into the array or tensor that they extend.
+// Lets kernels write straight into the array or tensor that they extend, or
+// into the caller's memory for an output.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -8,6 +9,7 @@
 
 #include "DynTensor/Dialect/RT/Passes.h"
 #include "DynTensor/Dialect/RT/RTOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -87,6 +89,35 @@ static void placeResult(dynrt::CallOp append, DominanceInfo &dominance) {
   detachAfterLoop(launch);
 }
 
+/// Looks through the ops that keep all elements where they are.
+static Value skipReshapes(Value value) {
+  value = skipCasts(value);
+  auto view = value.getDefiningOp<dynrt::ViewOp>();
+  return view && isZeroInteger(view.getOffset())
+             ? skipReshapes(view.getSource())
+             : value;
+}
+
+/// `use` is sure to be the output `index` if its block runs.
+static void placeOutput(OpOperand &use, int64_t index) {
+  auto result = dyn_cast<OpResult>(skipReshapes(use.get()));
+  if (!result || result.getParentBlock() != use.getOwner()->getBlock())
+    return;
+  if (auto branch = dyn_cast<scf::IfOp>(result.getOwner()))
+    for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
+      placeOutput(yield->getOpOperand(result.getResultNumber()), index);
+  auto launch = dyn_cast<dynrt::LaunchOp>(result.getOwner());
+  if (!launch || launch.getDestination())
+    return;
+  ImplicitLocOpBuilder builder(launch.getLoc(), launch);
+  Value position = arith::ConstantIndexOp::create(builder, index);
+  Value placeholder = dynrt::PlaceholderOp::create(builder, launch.getType(),
+                                                   launch.getSizes());
+  auto blank = dynrt::CallOp::create(builder, launch.getType(), "output_blank",
+                                     ValueRange{position, placeholder});
+  launch.getDestinationMutable().assign(blank.getResult(0));
+}
+
 namespace {
 struct PlaceResultsPass final
     : dyn::impl::PlaceResultsPassBase<PlaceResultsPass> {
@@ -98,6 +129,15 @@ struct PlaceResultsPass final
     });
     for (dynrt::CallOp append : appends)
       placeResult(append, getAnalysis<DominanceInfo>());
+
+    // An entry point hands over its outputs in order.
+    auto outputs = llvm::filter_to_vector(
+        getOperation().getOps<dynrt::CallOp>(), [](dynrt::CallOp call) {
+          return call.getCallee().starts_with("output_") && call.getConsumed();
+        });
+    for (auto [index, output] : llvm::enumerate(outputs))
+      if (output.getCallee() == "output_tensor")
+        placeOutput(output->getOpOperand(0), static_cast<int64_t>(index));
   }
 };
 } // namespace

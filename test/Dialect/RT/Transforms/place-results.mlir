@@ -42,3 +42,23 @@ func.func @array_is_made_from_the_item(%x: !row, %lengths: tensor<i64>, %n: inde
   %0 = dynrt.call "array_append"(%list, %item) {consumed = 1 : i32} : (!list, !row) -> !list
   return %0 : !list
 }
+
+// The launch before the branch is not sure to be an output.
+// CHECK-LABEL: func.func @outputs_are_written_to_their_destinations(
+//  CHECK-NEXT:   dynrt.launch @kernel(%{{.+}}) [%{{.+}}] work %{{[^ ]+}} :
+//       CHECK:   scf.if
+//  CHECK-NEXT:     %[[SECOND:.+]] = arith.constant 1 : index
+//       CHECK:     %[[BLANK:.+]] = dynrt.call "output_blank"(%[[SECOND]],
+//  CHECK-NEXT:     dynrt.launch {{.+}} into(%[[BLANK]] :
+func.func @outputs_are_written_to_their_destinations(%x: !row, %n: index, %again: i1) {
+  %first = dynrt.launch @kernel(%x) [%n] work %n : (!row) -> !row
+  %last = scf.if %again -> !row {
+    %second = dynrt.launch @kernel(%first) [%n] work %n : (!row) -> !row
+    scf.yield %second : !row
+  } else {
+    scf.yield %first : !row
+  }
+  dynrt.call "output_tensor"(%x) {consumed = 1 : i32} : (!row) -> ()
+  dynrt.call "output_tensor"(%last) {consumed = 1 : i32} : (!row) -> ()
+  return
+}
