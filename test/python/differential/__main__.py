@@ -2,7 +2,8 @@
 
 Each seed gives one graph, which is compiled once and run on three sets of inputs. Odd seeds
 are compiled for x86-64-v3, or on Arm for its baseline, and even ones for this machine. Two graphs
-in three have their kernels' memory accesses checked.
+in three have their kernels' memory accesses checked. One graph in five has state, and also runs as
+a stream.
 """
 
 import argparse
@@ -22,6 +23,7 @@ import dyntensor
 import numpy as np
 import onnx
 import quantized
+import streams
 from graph import MAX_FLOAT, Value, used_names
 from makers import generate
 
@@ -39,11 +41,14 @@ class Case:
     outputs: list[Value]
     # Rounding errors are relative to the largest number on the way, which may have cancelled.
     scales: list[float]
+    # If this is not empty, the sets of inputs are also the steps of a stream.
+    carry: dict[str, str]
 
 
 def make_case(seed, makers):
-    graph = generate(seed, makers)
-    model, outputs = graph.finish()
+    has_state = not makers and seed % 5 == 4
+    graph, carry = streams.generate(seed) if has_state else (generate(seed, makers), {})
+    model, outputs = graph.finish(carry)
     sets = range(graph.num_sets)
     inputs = [graph.values[declared.name] for declared in graph.inputs]
     floats = [graph.values[name] for name in used_names(graph.nodes) if name] + outputs
@@ -57,6 +62,7 @@ def make_case(seed, makers):
         [{value.name: value.arrays[index] for value in inputs} for index in sets],
         outputs,
         [max((abs(v.arrays[index]).max(initial=1) for v in floats), default=1) for index in sets],
+        carry,
     )
 
 
@@ -78,12 +84,15 @@ def check(case):
     os.environ["DYNTENSOR_CHECK_BOUNDS"] = str(int(case.checks_bounds))
     try:
         model = dyntensor.compile(case.model, cpu=case.cpu, threads=2)
-        for index, inputs in enumerate(case.input_sets):
-            results = model.run(inputs)
-            for output in case.outputs:
-                tolerance = 0 if output.exact else TOLERANCE * case.scales[index]
-                if fault := compare(results[output.name], output.arrays[index], tolerance):
-                    return f"on inputs {index}, {output.name} {fault}"
+        runs = {"on inputs": map(model.run, case.input_sets)}
+        if case.carry:
+            runs["in a stream's step"] = streams.run_steps(model, case.carry, case.input_sets)
+        for place, all_results in runs.items():
+            for index, results in enumerate(all_results):
+                for output in case.outputs:
+                    tolerance = 0 if output.exact else TOLERANCE * case.scales[index]
+                    if fault := compare(results[output.name], output.arrays[index], tolerance):
+                        return f"{place} {index}, {output.name} {fault}"
     except (dyntensor.CompileError, dyntensor.RunError) as error:
         return f"{type(error).__name__}: {error}"
     finally:

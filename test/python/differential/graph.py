@@ -196,11 +196,12 @@ class Graph:
         declared = [[value.declare() for value in values] for values in (inputs, outputs)]
         return helper.make_graph(nodes, "body", *declared), outputs
 
-    def finish(self):
-        """Returns the model, whose outputs are the unused values and a few others."""
+    def finish(self, wanted=()):
+        """Returns the model, whose outputs are the unused values, the `wanted` and a few others."""
         used = set(used_names(self.nodes))
         outputs = [v for v in self.pool[1:] if v.name not in used or self.chance(0.1)]
         outputs = outputs or self.pool[-1:]
+        outputs += [self.values[name] for name in wanted if all(v.name != name for v in outputs)]
         declared = [value.declare() for value in outputs]
         graph = helper.make_graph(self.nodes, "main", self.inputs, declared, self.constants)
         return make_model(graph), outputs
