@@ -1,10 +1,12 @@
 """Compares trained public models with ONNX Runtime, at several sizes.
 
-These tests download about 600 MB, so they run only if DYNTENSOR_PUBLIC_MODELS names a folder for
+These tests download about 900 MB, so they run only if DYNTENSOR_PUBLIC_MODELS names a folder for
 the exports. They need the packages in requirements-public-models.txt.
 """
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import dyntensor
@@ -90,3 +92,21 @@ def test_whisper():
         for n, length in [(1, 1), (2, 7), (1, 40)]
     ]
     assert_verifies(export("whisper"), recordings, tolerance=1e-3)
+
+
+def test_the_example_generates_what_transformers_does():
+    import transformers  # noqa: PLC0415 - optional.
+
+    name, question = "HuggingFaceTB/SmolLM2-135M-Instruct", "Name three rivers."
+    example = Path(__file__).parents[2] / "examples/generate_text.py"
+    Path(FOLDER).mkdir(parents=True, exist_ok=True)
+    command = [sys.executable, example, question, "--tokens=30", f"--folder={FOLDER}"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    chat = [{"role": "user", "content": question}]
+    prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+    tokens = model.generate(**prompt, max_new_tokens=30, do_sample=False)[0]
+    answer = tokenizer.decode(tokens[prompt["input_ids"].shape[1] :], skip_special_tokens=True)
+    assert printed == answer + "\n"
