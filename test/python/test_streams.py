@@ -115,7 +115,7 @@ def test_a_step_does_not_copy_the_state(name, monkeypatch):
     model = dyntensor.compile(source, memory_limit=8 * MEGABYTE)
     past = random(2, MEGABYTE // 32, 4)
     stream = start(model, past)
-    held = MEGABYTE if name == "passed on" else 2 * MEGABYTE
+    held = MEGABYTE if name == "passed on" else MEGABYTE * 5 // 4
     for turn in range(6):
         x = abs(random(2, 1 + turn % 2, 4)) * (-1 if turn == 3 else 1)
         want = model.run({"past": past, "x": x, "size": 0})

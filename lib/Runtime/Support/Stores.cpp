@@ -17,8 +17,12 @@ using namespace dyntensor;
 
 /// What a thread copies at once.
 static constexpr size_t kShareBytes = size_t(64) << 10;
-/// The room that even a short store gets.
-static constexpr int64_t kLeastSpareLength = 16;
+
+/// A short store doubles. A long one grows by a quarter, which still moves each
+/// place only a few times.
+static int64_t getWantedRoom(int64_t length) {
+  return std::max(std::clamp<int64_t>(length, 16, 256), length / 4);
+}
 
 static bool isEmpty(const Tensor &tensor) {
   const int64_t *end = tensor.shape + tensor.rank;
@@ -77,8 +81,7 @@ static bool claimRoom(const Tensor &store, int64_t axis, int64_t length,
   return true;
 }
 
-/// Gives `store` memory, with as much room again as it is long if the host
-/// wants the input `input` to have that.
+/// Gives `store` memory, with the room that the host allows the input `input`.
 static void allocateStore(const char *site, Tensor &store, int64_t axis,
                           int64_t input) {
   Context &context = Context::getCurrent();
@@ -89,7 +92,7 @@ static void allocateStore(const char *site, Tensor &store, int64_t axis,
     auto allowed = static_cast<int64_t>(
         loans->getSpareBytes(loans->state, input, bytes) / placeBytes);
     int64_t spare = std::min(
-        {std::max(length, kLeastSpareLength), allowed, kMaxAxisSize - length});
+        {getWantedRoom(length), allowed, kMaxAxisSize - length});
     if (Buffer *roomy = context.tryAllocate(bytes + spare * placeBytes)) {
       store.buffer = roomy;
       store.data = roomy->getData();
@@ -110,6 +113,13 @@ void dyntensor::dynrt_store_append(const char *site, const Tensor *store,
   int64_t added = rows->shape[axis];
   if (added == 0)
     return;
+  Context &context = Context::getCurrent();
+  // No later call can use room, so the first rows are the result as they are.
+  if (added == finalLength && !context.getLoans()) {
+    *result = *rows;
+    Context::retain(rows->buffer);
+    return context.release(store->buffer);
+  }
   if (!claimRoom(*store, axis, length, length + added)) {
     result->shape[axis] = finalLength;
     allocateStore(site, *result, axis, input);
@@ -117,7 +127,7 @@ void dyntensor::dynrt_store_append(const char *site, const Tensor *store,
       result->buffer->usedBytes =
           withLength(*store, axis, length + added).getBytes();
     copyPlaces(site, *store, axis, length, *result, 0);
-    Context::getCurrent().release(store->buffer);
+    context.release(store->buffer);
   }
   copyPlaces(site, *rows, axis, added, *result, length);
 }
