@@ -130,6 +130,30 @@ def test_a_step_does_not_copy_the_state(name, monkeypatch):
         stream.run({"x": x, "size": (free + MEGABYTE) // 4})
 
 
+def test_an_attention_does_not_see_the_room(cpu):
+    """A fork leaves NaN there."""
+    source = parse_onnx(
+        """g (float[b, 4, k, 24] q, float[b, 2, k, 24] x, float[b, 2, n, 24] keys,
+              float[b, 2, n, 24] values)
+            => (float[b, 4, k, 24] y, float[b, 2, ?, 24] keys2, float[b, 2, ?, 24] values2) {
+            v = Neg(x) y, keys2, values2 = Attention<is_causal=1>(q, x, v, , keys, values)
+        }""",
+        opset=23,
+    )
+    model, carry = dyntensor.compile(source, cpu=cpu), {"keys2": "keys", "values2": "values"}
+    state = dict.fromkeys(carry.values(), random(2, 2, 0, 24))
+    stream = model.stream(carry, state)
+    for turn, length in enumerate([70, 1, 1, 5, 0, 33, 1]):
+        stream.fork().run({"q": random(2, 4, 40, 24), "x": random(2, 2, 40, 24) * np.nan})
+        inputs = {"q": random(2, 4, length, 24), "x": random(2, 2, length, 24, seed=turn)}
+        want = model.run(inputs | state)
+        y = np.empty(want["y"].size + 1, np.float32)[1:].reshape(want["y"].shape)
+        stream.run(inputs, out={"y": y})
+        assert np.isfinite(y).all()
+        assert_same(y, want["y"], rtol=0, atol=0)
+        state = {name: want[output] for output, name in carry.items()}
+
+
 @pytest.mark.parametrize("simplify", [True, False])
 def test_carries_that_cross_and_other_readers(simplify):
     source = parse_onnx(
