@@ -42,6 +42,22 @@ Term frontend::requireAll(Term tensor, Term conditions, const Twine &message) {
   return {builder, builder.guard(tensor, holds, message)};
 }
 
+Term frontend::floatRange(Term start, Term limit, Term step) {
+  TensorBuilder &builder = start.getBuilder();
+  Value moves = builder.unpackScalar(abs(step) > 0.0, builder.getI1Type());
+  step = Term(builder,
+              builder.guard(step, moves, "the step of a range is 0 or NaN"));
+  // The length is computed in double precision, as in ONNX Runtime and PyTorch.
+  Type wide = builder.getF64Type();
+  Term count =
+      ((limit.to(wide) - start.to(wide)) / step.to(wide)).apply<CeilOp>();
+  Term first = start.widen();
+  Term numbers(builder,
+               builder.arange(first.getElementType(),
+                              builder.unpackSize(maximum(count, 0.0))));
+  return (numbers * step.widen() + first).toTypeOf(start);
+}
+
 Term frontend::splitAxis(Term tensor, int64_t axis, Value groups) {
   TensorBuilder &builder = tensor.getBuilder();
   SmallVector<Value> sizes = builder.getSizes(tensor);

@@ -126,6 +126,25 @@ LoopResults frontend::buildLoop(TensorBuilder &builder, Value count,
           llvm::to_vector(ArrayRef(results).drop_front(initial.size()))};
 }
 
+LoopResults frontend::buildLoop(TensorBuilder &builder, Value count,
+                                ValueRange initial, StepBuilder buildStep) {
+  SmallVector<ValueType> types = getValueTypes(initial);
+  return buildLoop(builder, count, initial, types, buildStep);
+}
+
+Value frontend::stackSteps(TensorBuilder &builder, Value sequence) {
+  ValueType type = ValueType::of(sequence);
+  if (type.alternatives.size() != 1)
+    builder.fail("cannot stack " + type.str());
+  RankedTensorType stacked =
+      RankedTensorType::Builder(type.alternatives.front())
+          .insertDim(ShapedType::kDynamic, 0);
+  return type.loadDerived(
+      builder,
+      ArrayStackOp::create(builder, stacked, getStorage(sequence).front(),
+                           /*axis=*/0, /*allow_empty=*/true));
+}
+
 Value frontend::readStep(TensorBuilder &builder, Value tensor, int64_t axis,
                          Value position) {
   return builder.make<GatherOp>(tensor, builder.packSizes(position, {}), axis);

@@ -8,16 +8,11 @@
 
 #include "DynTensor/Import/ImportONNX.h"
 
-#include "DynTensor/Builder/HalfFloats.h"
+#include "DynTensor/Builder/Module.h"
 #include "MainGraph.h"
 #include "Model/Model.h"
 #include "OpRegistry.h"
-#include "Ops/Random.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/Dominance.h"
-#include "mlir/IR/Iterators.h"
-#include "mlir/IR/Verifier.h"
-#include "mlir/Transforms/CSE.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
@@ -135,39 +130,14 @@ static void importModel(ModuleOp module, llvm::MemoryBufferRef file,
   int64_t opset =
       findDefaultOpset(modelLoc, model.opset_import()).value_or(kNewestOpset);
   annotateModel(importMainGraph(builder, graph, opset), model, externalFiles);
-  declareRandomSource(module);
-}
-
-/// Removes what folding has left behind.
-static void cleanUp(ModuleOp module) {
-  module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isOpTriviallyDead(op))
-      op->erase();
-    else
-      commitRounding(op);
-  });
-  IRRewriter rewriter(module.getContext());
-  DominanceInfo dominance(module);
-  eliminateCommonSubExpressions(rewriter, dominance, module);
 }
 
 OwningOpRef<ModuleOp> dyn::importONNX(llvm::MemoryBufferRef model,
                                       MLIRContext *context,
                                       function_ref<void()> onParsed) {
-  context->loadDialect<DynDialect, func::FuncDialect>();
-  Location loc =
-      NameLoc::get(StringAttr::get(context, model.getBufferIdentifier()));
-  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
-  try {
-    importModel(*module, model, onParsed);
-  } catch (const ImportError &error) {
-    emitError(error.getLoc(), error.what());
-    return nullptr;
-  }
-  if (failed(verify(*module)))
-    return nullptr;
-  cleanUp(*module);
-  return module;
+  return buildModule(
+      context, model.getBufferIdentifier(),
+      [&](ModuleOp module) { importModel(module, model, onParsed); });
 }
 
 void dyn::printONNXOpTable(raw_ostream &stream) {

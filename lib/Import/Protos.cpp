@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Protos.h"
+#include "DynTensor/Builder/Module.h"
 
 #include "DynTensor/Builder/ImportError.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
@@ -275,19 +276,11 @@ ElementsAttr onnx::importBytes(Location loc, const TensorProto &tensor,
 
 ElementsAttr onnx::importTensor(Location loc, const TensorProto &tensor) {
   RankedTensorType type = importTensorType(loc, tensor);
-  if (belongsInResource(type))
-    return copyToConstant(loc, tensor, type);
-  return importDenseTensor(loc, tensor);
+  return readElements(type, readTensorData(loc, tensor)->getBuffer());
 }
 
 DenseElementsAttr onnx::importDenseTensor(Location loc,
                                           const TensorProto &tensor) {
   RankedTensorType type = importTensorType(loc, tensor);
-  std::unique_ptr<llvm::MemoryBuffer> data = readTensorData(loc, tensor);
-  StringRef bytes = data->getBuffer();
-  if (type.getElementType().isInteger(1))
-    return DenseElementsAttr::get(
-        type, SmallVector<bool>(bytes.begin(), bytes.end()));
-  return DenseElementsAttr::getFromRawBuffer(type,
-                                             {bytes.data(), bytes.size()});
+  return readDenseElements(type, readTensorData(loc, tensor)->getBuffer());
 }

@@ -28,6 +28,15 @@ inline Term countUpTo(TensorBuilder &builder, Value end) {
   return {builder, builder.arange(builder.getI64Type(), end)};
 }
 
+/// Returns the numbers below `count`, along one axis of a tensor of `rank`.
+inline Term countAlong(TensorBuilder &builder, Type type, Value count,
+                       int64_t axis, int64_t rank) {
+  return Term(builder, builder.arange(type, count)).alignWithAxis(axis, rank);
+}
+
+/// Returns the floats from `start` up to, but without, `limit`.
+Term floatRange(Term start, Term limit, Term step);
+
 /// Returns `tensor`, whose use fails unless `condition` holds.
 inline Term guard(SizeBuilder &sizes, Term tensor, Condition condition,
                   const SizeMessage &message) {

@@ -39,6 +39,14 @@ LoopResults buildLoop(TensorBuilder &builder, Value count, ValueRange initial,
                       MutableArrayRef<ValueType> carriedTypes,
                       StepBuilder buildStep);
 
+/// The same, from the types of `initial`.
+LoopResults buildLoop(TensorBuilder &builder, Value count, ValueRange initial,
+                      StepBuilder buildStep);
+
+/// Stacks collected tensors of one rank along a new first axis. Without steps,
+/// each size that is not static is 0.
+Value stackSteps(TensorBuilder &builder, Value sequence);
+
 /// Returns the slice at `position`, without `axis`.
 Value readStep(TensorBuilder &builder, Value tensor, int64_t axis,
                Value position);

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "DynTensor/Builder/Activations.h"
 #include "Formulas.h"
 
 using namespace mlir;
@@ -16,6 +17,11 @@ using namespace mlir::dyn::onnx;
 template <Term (*Formula)(Node &, Term)>
 static Value importActivation(Node &node) {
   return Formula(node, getFloatTerm(node, 0)).toTypeOf(node.getInput(0));
+}
+
+template <Term (*Formula)(Term)>
+static Term withoutAttributes(Node &, Term x) {
+  return Formula(x);
 }
 
 /// Multiplies the activation of input 0 by input 1.
@@ -28,21 +34,13 @@ static Value importGated(Node &node) {
   return (Formula(node, gate) * value).toTypeOf(node.getInput(0));
 }
 
-/// Near 0, scaling by `x / log(power)` makes up for the rounding of the power.
-static Term expMinusOne(Node &, Term x) {
-  Term power = exp(x);
-  Term excess = power - 1;
-  Term small = where(isEqual(power, 1), x, excess * (x / log(power)));
-  return where(abs(x) < 1, small, excess);
-}
-
 static Term celu(Node &node, Term x) {
   float alpha = node.getFloat("alpha", 1);
-  return where(x > 0, x, (exp(x / alpha) - 1) * alpha);
+  return elu(x, alpha, 1.0 / alpha);
 }
 
 static Term elu(Node &node, Term x) {
-  return where(x < 0, (exp(x) - 1) * node.getFloat("alpha", 1), x);
+  return frontend::elu(x, node.getFloat("alpha", 1));
 }
 
 static Term gelu(Node &node, Term x) {
@@ -54,32 +52,13 @@ static Term gelu(Node &node, Term x) {
   return tanhGelu(x);
 }
 
-static Term hardSwish(Node &, Term x) {
-  return x * clamp(x * (1.0 / 6) + 0.5, 0, 1);
-}
-
 static Term leakyRelu(Node &node, Term x) {
-  return where(x < 0, x * node.getFloat("alpha", 0.01F), x);
+  return frontend::leakyRelu(x, node.getFloat("alpha", 0.01F));
 }
 
 static Term selu(Node &node, Term x) {
-  Term negative = (exp(x) - 1) * node.getFloat("alpha", 1.6732632F);
-  return where(x > 0, x, negative) * node.getFloat("gamma", 1.050701F);
-}
-
-/// Neither overflows for a large `x`, nor rounds to 0 for a very negative one.
-static Term softplus(Node &, Term x) {
-  Term tail = log1p(exp(-abs(x)));
-  return tail + maximum(x, 0);
-}
-
-/// With `e = exp(x)`, `tanh(log(1 + e))` is `n / (n + 2)` for `n = e (e + 2)`.
-static Term mish(Node &, Term x) {
-  // From here on, the quotient is 1 even in f64.
-  constexpr double kSaturation = 30;
-  Term power = exp(minimum(x, kSaturation));
-  Term numerator = power * (power + 2);
-  return x * (numerator / (numerator + 2));
+  return elu(x, node.getFloat("alpha", 1.6732632F)) *
+         node.getFloat("gamma", 1.050701F);
 }
 
 static Term softsign(Node &, Term x) { return x / (abs(x) + 1); }
@@ -109,16 +88,16 @@ static Value importShrink(Node &node) {
 void onnx::registerActivationOps(OpRegistry &registry) {
   registry.add("Celu", importActivation<celu>);
   registry.add("Elu", importActivation<elu>);
-  registry.add("Expm1", importActivation<expMinusOne>);
+  registry.add("Expm1", importActivation<withoutAttributes<expMinusOne>>);
   registry.add("GeGLU", importGated<gelu>);
   registry.add("Gelu", importActivation<gelu>);
-  registry.add("HardSwish", importActivation<hardSwish>);
+  registry.add("HardSwish", importActivation<withoutAttributes<hardSwish>>);
   registry.add("LeakyRelu", importActivation<leakyRelu>);
-  registry.add("Mish", importActivation<mish>);
+  registry.add("Mish", importActivation<withoutAttributes<mish>>);
   registry.add("PRelu", importPRelu);
   registry.add("Selu", importActivation<selu>);
   registry.add("Shrink", importShrink);
-  registry.add("Softplus", importActivation<softplus>);
+  registry.add("Softplus", importActivation<withoutAttributes<softplus>>);
   registry.add("Softsign", importActivation<softsign>);
   registry.add("SwiGLU", importGated<swish>);
   registry.add("Swish", importActivation<swish>);

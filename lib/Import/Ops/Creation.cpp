@@ -8,7 +8,7 @@
 
 #include "../NarrowTypes.h"
 #include "../OpRegistry.h"
-#include "DynTensor/Builder/Term.h"
+#include "DynTensor/Builder/Formulas.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -76,16 +76,7 @@ static Value importRange(Node &node) {
     return node.arange(start.getElementType(), range[0], range[1], range[2]);
   }
 
-  Value moves = node.unpackScalar(abs(step) > 0.0, node.getI1Type());
-  step = Term(node, node.guard(step, moves, "the step of a range is 0 or NaN"));
-  // The length is computed in double precision, as in ONNX Runtime.
-  Type wide = node.getF64Type();
-  Term count =
-      ((limit.to(wide) - start.to(wide)) / step.to(wide)).apply<CeilOp>();
-  Term first = start.widen();
-  Term numbers(node, node.arange(first.getElementType(),
-                                 node.unpackSize(maximum(count, 0.0))));
-  return (numbers * step.widen() + first).toTypeOf(start);
+  return floatRange(start, limit, step);
 }
 
 static Value importOneHot(Node &node) {

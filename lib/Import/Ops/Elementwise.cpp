@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "DynTensor/Builder/Activations.h"
 #include "mlir/IR/Matchers.h"
 
 #include <cfloat>
@@ -89,14 +90,7 @@ static Value importReciprocal(Node &node) {
   return node.make<DivOp>(node.scalarLike(input, 1), input);
 }
 
-static Value importSign(Node &node) {
-  Value input = node.getInput(0);
-  Value zero = node.scalarLike(input, 0);
-  Value isNegative = node.compare(Predicate::Less, input, zero);
-  Value rest = node.select(isNegative, node.scalarLike(input, -1), input);
-  Value isPositive = node.compare(Predicate::Greater, input, zero);
-  return node.select(isPositive, node.scalarLike(input, 1), rest);
-}
+static Value importSign(Node &node) { return sign({node, node.getInput(0)}); }
 
 static Value getFloatInput(Node &node) {
   Value input = node.getInput(0);
@@ -200,13 +194,8 @@ static Value importRelu(Node &node) {
 }
 
 static Value importHardSigmoid(Node &node) {
-  Value input = node.getInput(0);
-  Value scaled = node.make<MulOp>(
-      input, node.scalarLike(input, node.getFloat("alpha", 0.2F)));
-  Value ramp = node.make<AddOp>(
-      scaled, node.scalarLike(input, node.getFloat("beta", 0.5F)));
-  Value zero = node.scalarLike(input, 0);
-  return clip(node, ramp, zero, node.scalarLike(input, 1));
+  return hardSigmoid({node, node.getInput(0)}, node.getFloat("alpha", 0.2F),
+                     node.getFloat("beta", 0.5F));
 }
 
 void onnx::registerElementwiseOps(OpRegistry &registry) {

@@ -10,92 +10,21 @@
 
 #include "Grids.h"
 
-#include "DynTensor/Builder/Term.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "DynTensor/Builder/Formulas.h"
+#include "DynTensor/Builder/Sampling.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-static SmallVector<int64_t> getAxes(int64_t begin, int64_t end) {
-  return llvm::to_vector(llvm::seq(begin, end));
-}
-
-/// Returns a size as a tensor of rank 0.
-static Term getNumber(Node &node, Value size, Type type) {
-  return Term(node, node.packSizes(size, {})).to(type);
-}
-
-/// Returns the numbers below `count`, along one axis of a tensor of `rank`.
-static Term countAlong(Node &node, Type type, Value count, int64_t axis,
-                       int64_t rank) {
-  return Term(node, node.arange(type, count)).alignWithAxis(axis, rank);
-}
-
 //===----------------------------------------------------------------------===//
 // GridSample
 //===----------------------------------------------------------------------===//
 
-namespace {
-enum class Border : uint8_t { Zeros, Edge, Reflection };
-
-/// One spatial axis of the image that is sampled.
-struct SampledAxis {
-  Term size;
-  Border border;
-  bool alignsCorners;
-
-  /// The coordinates that -1 and 1 stand for.
-  double getFirst() const { return alignsCorners ? 0 : -0.5; }
-  Term getLast() const { return size - (1 + getFirst()); }
-
-  Term toPixels(Term normalized) const {
-    return alignsCorners ? (normalized + 1) / 2 * (size - 1)
-                         : ((normalized + 1) * size - 1) / 2;
-  }
-  Term clampToPixels(Term x) const { return clamp(x, 0.0, size - 1); }
-
-  /// Brings a coordinate from beyond the image back onto it, unless that is
-  /// padded with zeros.
-  Term bringInside(Term x) const {
-    if (border == Border::Zeros)
-      return x;
-    Term isInside = (x >= getFirst()) & (x <= getLast());
-    return where(isInside, x,
-                 border == Border::Edge ? clampToPixels(x) : reflect(x));
-  }
-
-private:
-  Term reflect(Term x) const {
-    Term period = maximum((getLast() - getFirst()) * 2, 1);
-    Term distance = abs(x - getFirst());
-    Term phase = distance - floor(distance / period) * period;
-    return minimum(phase, period - phase) + getFirst();
-  }
-};
-} // namespace
-
-/// Returns the weight of a tap at `distance`, which is within the filter.
-static Term getWeight(Term distance, ResizeMode mode) {
-  Term x = abs(distance);
-  if (mode == ResizeMode::Linear)
-    return x.constant(1) - x;
-  // Keys' cubic convolution.
-  constexpr double kA = -0.75;
-  Term near = (x * (kA + 2) - (kA + 3)) * x * x + 1;
-  Term far = ((x * kA - 5 * kA) * x + 8 * kA) * x - 4 * kA;
-  return where(x <= 1, near, far);
-}
-
 static Value importGridSample(Node &node) {
   Term image(node, node.getInput(0));
   Term grid(node, node.getInput(1));
-  int64_t rank = getRank(image);
-  int64_t numAxes = rank - 2;
-  if (numAxes < 1 || getRank(grid) != rank || !grid.isFloat())
-    node.fail("cannot sample " + toString(image.getType()) + " at " +
-              toString(grid.getType()));
   // Before opset 20 the modes are "bilinear" and "bicubic".
   StringRef modeName = node.getString("mode", "linear");
   std::optional<ResizeMode> mode = symbolizeResizeMode(
@@ -111,62 +40,8 @@ static Value importGridSample(Node &node) {
   if (!border)
     node.refuse("the padding_mode '" + borderName + "' is not known");
 
-  // Everything is laid out as [batch, taps..., positions...].
-  bool interpolates = mode != ResizeMode::Nearest;
-  int64_t numTaps = mode == ResizeMode::Cubic ? 4 : 2;
-  SmallVector<int64_t> tapAxes = getAxes(1, interpolates ? 1 + numAxes : 1);
-  SmallVector<Value> components =
-      node.split(grid.widen().unsqueeze(tapAxes),
-                 rank - 1 + static_cast<int64_t>(tapAxes.size()),
-                 SmallVector<Value>(numAxes, node.index(1)));
-  int64_t sampleRank = getRank(components.front()) - 1;
-  Type realType = getElementTypeOrSelf(components.front());
-
-  SmallVector<Value> indices;
-  Term weights(node, node.scalar(realType, 1));
-  Term isInside(node, node.scalar(node.getI1Type(), 1));
-  for (int64_t axis : llvm::seq(numAxes)) {
-    SampledAxis sampled{getNumber(node, image.getSize(2 + axis), realType),
-                        *border, node.getInt("align_corners", 0) != 0};
-    // The grid lists the innermost axis first.
-    Term x = sampled.toPixels(
-        Term(node, components[numAxes - 1 - axis]).squeeze(sampleRank));
-    Term pixels = roundEven(x);
-    if (interpolates) {
-      // As in PyTorch, a cubic keeps its place, and only its taps move.
-      if (mode == ResizeMode::Linear)
-        x = sampled.bringInside(x);
-      Term offsets = countAlong(node, realType, node.index(numTaps), 1 + axis,
-                                sampleRank) -
-                     (mode == ResizeMode::Cubic ? 1 : 0);
-      pixels = floor(x) + offsets;
-      weights = weights * getWeight(offsets - (x - floor(x)), *mode);
-    }
-    if (border == Border::Zeros)
-      isInside = isInside & (pixels >= 0.0) & (pixels < sampled.size);
-    indices.push_back(sampled.clampToPixels(sampled.bringInside(pixels))
-                          .to(node.getI64Type()));
-  }
-
-  SmallVector<Value> sizes = node.getSizes(indices.front());
-  for (int64_t axis : tapAxes)
-    sizes[axis] = node.index(numTaps);
-  for (Value &index : indices)
-    index = node.broadcast(index, sizes);
-  SmallVector<int64_t> channelsLast = getAxes(0, rank);
-  std::rotate(channelsLast.begin() + 1, channelsLast.begin() + 2,
-              channelsLast.end());
-  Term samples = image.transpose(channelsLast)
-                     .apply<GatherNDOp>(indices, /*batch_axes=*/1);
-  if (border == Border::Zeros)
-    samples = where(isInside.unsqueeze(sampleRank), samples, 0.0);
-  if (interpolates) {
-    samples = image.isFloat() ? samples.widen() : samples.to(node.getF64Type());
-    samples = (samples * weights.toTypeOf(samples).unsqueeze(sampleRank))
-                  .sum(tapAxes, /*keepAxes=*/false)
-                  .toTypeOf(image);
-  }
-  return samples.transpose(invertPermutationVector(channelsLast));
+  return sampleGrid(image, grid, *mode, *border,
+                    node.getInt("align_corners", 0) != 0);
 }
 
 //===----------------------------------------------------------------------===//
@@ -197,12 +72,12 @@ static Value importAffineGrid(Node &node) {
     Value start = node.index(column);
     return matrices.slice(2, start, node.index(column + 1))
         .squeeze(2)
-        .unsqueeze(getAxes(1, rank - 1));
+        .unsqueeze(getAxisRange(1, rank - 1));
   };
   Type type = matrices.getElementType();
   Term grid = getColumn(numAxes);
   for (int64_t axis : llvm::seq(numAxes)) {
-    Term size = getNumber(node, target[2 + axis], type);
+    Term size = toTerm(node, target[2 + axis]).to(type);
     Term twice = countAlong(node, type, target[2 + axis], 1 + axis, rank) * 2;
     Term normalized = node.getInt("align_corners", 0)
                           ? twice / maximum(size - 1, 1) - 1
@@ -281,18 +156,18 @@ static Value importCol2Im(Node &node) {
     Term taps = countAlong(node, type, blockSizes[axis], axis, 2 * numAxes);
     Term pixels =
         countAlong(node, type, imageSizes[axis], numAxes + axis, 2 * numAxes);
-    Term count = getNumber(node, sizes.emit(counts[axis]), type);
+    Term count = toTerm(node, sizes.emit(counts[axis])).to(type);
     Term start = pixels + pads[axis] - taps * dilations[axis];
     Term position = clamp(start / strides[axis], 0.0, count - 1);
     isCovered = isCovered & isEqual(position * strides[axis], start);
-    tap = tap * getNumber(node, blockSizes[axis], type) + taps;
+    tap = tap * toTerm(node, blockSizes[axis]).to(type) + taps;
     blockNumber = blockNumber * count + position;
   }
   Value indices =
-      tap * getNumber(node, sizes.emit(numBlocks), type) + blockNumber;
+      tap * toTerm(node, sizes.emit(numBlocks)).to(type) + blockNumber;
   Term terms = Term(node, columns).apply<GatherOp>(indices, /*axis=*/2);
   return where(isCovered, terms, 0.0)
-      .sum(getAxes(2, 2 + numAxes), /*keepAxes=*/false);
+      .sum(getAxisRange(2, 2 + numAxes), /*keepAxes=*/false);
 }
 
 void onnx::registerGridOps(OpRegistry &registry) {

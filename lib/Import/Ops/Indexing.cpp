@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "DynTensor/Builder/Scatters.h"
 #include "Formulas.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -74,48 +75,13 @@ static ReductionAttr getCombiner(Node &node) {
   return ReductionAttr::get(node.getContext(), *kind);
 }
 
-/// Builds a scatter of `updates` into `input`, at the indices of a node.
-using Scatter = function_ref<Value(Value input, Value updates, ReductionAttr)>;
-
-/// The mean counts the input's element too. That of integers is rounded down.
-static Term scatterMean(Node &node, Term input, Term updates, Scatter scatter) {
-  if (input.getElementType() != updates.getElementType() ||
-      input.getElementType().isInteger(1))
-    node.refuse("cannot take the mean of " + toString(input.getType()) +
-                " and " + toString(updates.getType()));
-  auto sum = [&](function_ref<Term(Term)> getTerms) {
-    Term start = getTerms(input);
-    return Term(node,
-                scatter(start, getTerms(updates),
-                        ReductionAttr::get(node.getContext(), Reduction::Sum)));
-  };
-  Type integer = node.getI64Type();
-  Term counts = sum([&](Term x) {
-    return Term(node, node.fill(integer, 1, node.getSizes(x)));
-  });
-  if (input.isFloat()) {
-    // The sum of floats may be beyond their range, and their mean within it.
-    Term sums = sum([&](Term x) { return x.to(node.getF64Type()); });
-    return sums / counts.toTypeOf(sums);
-  }
-  // The halves of the bits are summed apart, so that neither sum wraps.
-  Type word = input.getElementType().isUnsignedInteger(64)
-                  ? input.getElementType()
-                  : integer;
-  Term high = sum([&](Term x) { return (x.to(word) >> 32).to(integer); });
-  Term low = sum([&](Term x) { return x.to(integer) & UINT32_MAX; });
-  Term carry = high % counts;
-  Type bits = node.getIntegerType(64, /*isSigned=*/false);
-  Term rest = ((carry << 32) + low).to(bits) / counts.to(bits);
-  return (((high - carry) / counts) << 32) + rest.to(integer);
-}
-
 static Value buildScatter(Node &node, Value input, Scatter scatter) {
   Term updates = getTerm(node, 2);
   ReductionAttr combiner = getCombiner(node);
   if (!combiner || combiner.getValue() != Reduction::Mean)
     return scatter(input, updates, combiner);
-  return scatterMean(node, {node, input}, updates, scatter).toTypeOf(input);
+  return scatterMean({node, input}, updates, scatter, /*countsInput=*/true)
+      .toTypeOf(input);
 }
 
 static Value importScatterElements(Node &node) {

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "NamedActivations.h"
+#include "DynTensor/Builder/Activations.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -20,19 +21,16 @@ static constexpr Activation kActivations[] = {
     {"Softsign", [](Term x, float, float) { return x / (abs(x) + 1); }},
     {"Softplus", [](Term x, float,
                     float) { return log(exp(-abs(x)) + 1) + maximum(x, 0); }},
-    {"LeakyRelu", [](Term x, float a, float) { return where(x < 0, x * a, x); },
+    {"LeakyRelu", [](Term x, float a, float) { return leakyRelu(x, a); },
      0.01F},
     {"ThresholdedRelu",
      [](Term x, float a, float) { return where(x > a, x, 0); }, 1},
-    {"Elu",
-     [](Term x, float a, float) { return where(x < 0, (exp(x) - 1) * a, x); },
-     1},
+    {"Elu", [](Term x, float a, float) { return elu(x, a); }, 1},
     {"Affine", [](Term x, float a, float b) { return x * a + b; }, 1, 0},
     {"ScaledTanh", [](Term x, float a, float b) { return tanh(x * b) * a; }, 1,
      1},
     {"HardSigmoid",
-     [](Term x, float a, float b) { return clamp(x * a + b, 0, 1); }, 0.2F,
-     0.5F},
+     [](Term x, float a, float b) { return hardSigmoid(x, a, b); }, 0.2F, 0.5F},
 };
 
 const Activation *Activation::find(StringRef name) {

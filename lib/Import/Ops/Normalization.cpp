@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "DynTensor/Builder/Statistics.h"
 #include "DynTensor/Runtime/ABI.h"
 #include "Formulas.h"
 
@@ -14,23 +15,8 @@ using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
 
-namespace {
-/// The variance is taken from the centred values, because `E[x^2] - E[x]^2`
-/// cancels when the mean is large.
-struct Moments {
-  Moments(Term x, ArrayRef<int64_t> axes)
-      : mean(x.mean(axes)), centred(x - mean),
-        variance(square(centred).mean(axes)) {}
-
-  Term mean;
-  Term centred;
-  Term variance;
-};
-} // namespace
-
 static Term getInverseDeviation(Node &node, Term variance) {
-  Term deviation = sqrt(variance + node.getFloat("epsilon", 1e-5F));
-  return deviation.constant(1) / deviation;
+  return invertDeviation(variance, node.getFloat("epsilon", 1e-5F));
 }
 
 static Term standardize(Node &node, Term x, ArrayRef<int64_t> axes) {
@@ -97,10 +83,9 @@ static SmallVector<Value> importBatchNormalization(Node &node) {
                ? parameter.alignWithAxis(getRank(x) > 1 ? 1 : 0, getRank(x))
                : parameter;
   };
-  Term deviation = sqrt(getParameter(4) + node.getFloat("epsilon", 1e-5F));
-  Term scale = getParameter(1) / deviation;
-  Term scaledMean = getParameter(3) * scale;
-  Term shift = getParameter(2) - scaledMean;
+  auto [scale, shift] =
+      getNormalizingMap(getParameter(3), getParameter(4), getParameter(1),
+                        getParameter(2), node.getFloat("epsilon", 1e-5F));
   Term scaled = x * align(scale);
   return {(scaled + align(shift)).toTypeOf(node.getInput(0))};
 }

@@ -8,10 +8,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "DynTensor/Builder/Recurrence.h"
 #include "Formulas.h"
-#include "Loops.h"
 #include "NamedActivations.h"
-#include "Sequence.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -62,47 +61,11 @@ namespace {
 /// The inputs that all three ops have.
 enum Input : uint8_t { X, W, R, B, Lengths, InitialState };
 
-/// The weights and settings of one direction.
-class Cell {
-public:
-  Cell(Node &node, Value hiddenSize, ArrayRef<Activation> activations)
-      : node(node), hiddenSize(hiddenSize), activations(activations) {}
-
-  /// Returns `count` gates from `first` on, which lie along the last axis.
-  Term getGates(Value all, int64_t first, int64_t count = 1) const {
-    auto getOffset = [&](int64_t gate) {
-      return node.getProduct({hiddenSize, node.index(gate)});
-    };
-    return Term(node, all).slice(getRank(all) - 1, getOffset(first),
-                                 getOffset(first + count));
-  }
-  Term activate(size_t which, Term x) const {
-    if (!node.hasAttribute("clip"))
-      return activations[which](x);
-    float limit = node.getFloat("clip");
-    return activations[which](clamp(x, -limit, limit));
-  }
-
-  Node &node;
-  Value hiddenSize;
-  ArrayRef<Activation> activations;
-  /// Of shape [hidden, gates * hidden].
-  Value recurrence;
-  /// These may be null.
-  Value inputBias, recurrenceBias, peepholes;
-};
-
-/// Computes the next states from the projected input of one step.
-using StepFunction =
-    std::function<SmallVector<Value>(Term input, ValueRange states)>;
-
 struct CellKind {
+  RecurrentCell cell;
   int64_t gateCount;
   size_t stateCount;
   ArrayRef<StringRef> defaultActivations;
-  /// Builds what does not change between steps. Whatever biases it leaves in
-  /// the cell are added to the projection.
-  StepFunction (*prepare)(Cell &);
 };
 
 class Recurrence {
@@ -218,53 +181,29 @@ SmallVector<Value> Recurrence::buildDirection(int64_t direction,
         .slice(0, node.index(direction), node.index(direction + 1))
         .squeeze(0);
   };
-  size_t count = kind.defaultActivations.size();
-  Cell cell(node, hiddenSize,
-            ArrayRef(activations).slice(direction * count, count));
-  cell.recurrence = pick(recurrenceWeights).transpose({1, 0});
-  cell.peepholes = peepholes ? pick(peepholes) : Value();
+  RecurrentPass pass{kind.cell, pick(inputWeights), pick(recurrenceWeights)};
   if (biases) {
-    cell.inputBias = cell.getGates(pick(biases), 0, kind.gateCount);
-    cell.recurrenceBias =
-        cell.getGates(pick(biases), kind.gateCount, kind.gateCount);
+    Value width = pass.inputWeights.getSize(0);
+    SmallVector<Value> halves = node.split(pick(biases), 0, {width, width});
+    pass.inputBias = halves[0];
+    pass.recurrenceBias = halves[1];
   }
-  StepFunction computeStates = kind.prepare(cell);
+  pass.peepholes = peepholes ? pick(peepholes) : Value();
+  pass.lengths = lengths;
+  size_t count = kind.defaultActivations.size();
+  llvm::append_range(pass.activations,
+                     ArrayRef(activations).slice(direction * count, count));
+  if (node.hasAttribute("clip"))
+    pass.clip = node.getFloat("clip");
+  pass.couplesGates = node.getInt("input_forget", 0) != 0;
+  pass.resetsProduct = node.getInt("linear_before_reset", 0) != 0;
+  pass.isReversed = isReversed;
+  pass.keepsSteps = node.hasOutput(0);
 
-  Term weights = pick(inputWeights).transpose({1, 0});
-  Term projection =
-      Term(node, input)
-          .reshape({node.getProduct({steps, batch}), weights.getSize(0)})
-          .apply<MatMulOp>(weights);
-  if (biases)
-    projection =
-        projection + (Term(node, cell.inputBias) + cell.recurrenceBias);
-  projection = projection.reshape({steps, batch, weights.getSize(1)});
-
-  // An entry of the batch rests beyond its length, so that going backwards it
-  // starts from its own end.
-  auto buildStep = [&](Value number, ValueRange states) {
-    Value time = isReversed ? countFromEnd(node, number, steps) : number;
-    SmallVector<Value> next =
-        computeStates(Term(node, readStep(node, projection, 0, time)), states);
-    Value output = next.front();
-    if (lengths) {
-      Term isActive = Term(node, lengths) > node.packSizes(time, {});
-      for (auto [state, previous] : llvm::zip_equal(next, states))
-        state = node.select(isActive, state, previous);
-      output = where(isActive, Term(node, next.front()), 0);
-    }
-    return node.hasOutput(0) ? LoopStep{next, {output}} : LoopStep{next, {}};
-  };
   auto initial = llvm::map_to_vector(
       initialStates, [&](Value state) -> Value { return pick(state); });
-  auto [finalStates, outputs] = buildLoop(node, steps, initial, buildStep);
-
-  SmallVector<Value> results = {Value()};
-  if (node.hasOutput(0)) {
-    Value rows = node.reshape(stackScanOutput(node, outputs.front()),
-                              {steps, batch, hiddenSize});
-    results.front() = isReversed ? reverseAxis(node, rows, 0) : rows;
-  }
+  auto [rows, finalStates] = pass.build({node, input}, initial);
+  SmallVector<Value> results = {rows};
   // As in ONNX Runtime, a length of 0 gives zeros rather than the first state.
   for (Value state : finalStates)
     results.push_back(
@@ -297,91 +236,18 @@ SmallVector<Value> Recurrence::build() {
   return results;
 }
 
-//===----------------------------------------------------------------------===//
-// Cells
-//===----------------------------------------------------------------------===//
-
-static Term multiply(Node &node, Value lhs, Value rhs) {
-  return Term(node, lhs).apply<MatMulOp>(rhs);
-}
-
-static StepFunction prepareRNN(Cell &cell) {
-  return [&cell](Term input, ValueRange states) -> SmallVector<Value> {
-    return {cell.activate(0, multiply(cell.node, states[0], cell.recurrence) +
-                                 input)};
-  };
-}
-
-/// The gates are, in order: input, output, forget and cell.
-static StepFunction prepareLSTM(Cell &cell) {
-  bool couplesGates = cell.node.getInt("input_forget", 0) != 0;
-  return [&cell, couplesGates](Term input,
-                               ValueRange states) -> SmallVector<Value> {
-    Term gates = multiply(cell.node, states[0], cell.recurrence) + input;
-    auto getGate = [&](int64_t gate, Term memory) {
-      Term sum = cell.getGates(gates, gate);
-      return cell.activate(
-          0, cell.peepholes ? sum + memory * cell.getGates(cell.peepholes, gate)
-                            : sum);
-    };
-    Term previous(cell.node, states[1]);
-    Term enter = getGate(0, previous);
-    Term forget = couplesGates ? -enter + 1 : getGate(2, previous);
-    Term memory =
-        forget * previous + enter * cell.activate(1, cell.getGates(gates, 3));
-    // As in ONNX Runtime, `clip` does not apply to the memory.
-    return {getGate(1, memory) * cell.activations[2](memory), memory};
-  };
-}
-
-static Term blend(Term update, Term candidate, Value previous) {
-  return (-update + 1) * candidate + update * previous;
-}
-
-/// The gates are, in order: update, reset and hidden.
-static StepFunction prepareGRU(Cell &cell) {
-  Node &node = cell.node;
-  if (!node.getInt("linear_before_reset", 0)) {
-    Value gateWeights = cell.getGates(cell.recurrence, 0, 2);
-    Value hiddenWeights = cell.getGates(cell.recurrence, 2);
-    return [=, &cell](Term input, ValueRange states) -> SmallVector<Value> {
-      Term gates = multiply(cell.node, states[0], gateWeights) +
-                   cell.getGates(input, 0, 2);
-      Term reset = cell.activate(0, cell.getGates(gates, 1));
-      Term hidden = multiply(cell.node, reset * states[0], hiddenWeights) +
-                    cell.getGates(input, 2);
-      return {blend(cell.activate(0, cell.getGates(gates, 0)),
-                    cell.activate(1, hidden), states[0])};
-    };
-  }
-
-  // The reset gate scales this bias too, so it cannot join the projection.
-  Value bias = cell.recurrenceBias;
-  if (bias)
-    cell.recurrenceBias = node.scalarLike(bias, 0);
-  return [&cell, bias](Term input, ValueRange states) -> SmallVector<Value> {
-    Term product = multiply(cell.node, states[0], cell.recurrence);
-    product = bias ? product + bias : product;
-    auto getGate = [&](int64_t gate) {
-      return cell.activate(0, cell.getGates(product, gate) +
-                                  cell.getGates(input, gate));
-    };
-    Term hidden =
-        getGate(1) * cell.getGates(product, 2) + cell.getGates(input, 2);
-    return {blend(getGate(0), cell.activate(1, hidden), states[0])};
-  };
-}
-
 static SmallVector<Value> importRNN(Node &node) {
-  return Recurrence(node, {1, 1, {"Tanh"}, prepareRNN}).build();
+  return Recurrence(node, {RecurrentCell::RNN, 1, 1, {"Tanh"}}).build();
 }
 
 static SmallVector<Value> importGRU(Node &node) {
-  return Recurrence(node, {3, 1, {"Sigmoid", "Tanh"}, prepareGRU}).build();
+  return Recurrence(node, {RecurrentCell::GRU, 3, 1, {"Sigmoid", "Tanh"}})
+      .build();
 }
 
 static SmallVector<Value> importLSTM(Node &node) {
-  return Recurrence(node, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, prepareLSTM})
+  return Recurrence(node,
+                    {RecurrentCell::LSTM, 4, 2, {"Sigmoid", "Tanh", "Tanh"}})
       .build();
 }
 

@@ -7,9 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
+#include "DynTensor/Builder/Statistics.h"
 #include "Formulas.h"
-#include "Loops.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -87,35 +86,10 @@ static Value importReduction(Node &node) {
   return node.getInt("keepdims", 1) ? result.unsqueeze(axes) : result;
 }
 
-static Term logAddExp(Term x, Term y) {
-  Term larger = maximum(x, y);
-  Term sum = larger + log1p(exp(-abs(x - y)));
-  return where(abs(larger) < INFINITY, sum, larger);
-}
-
-/// No one shift suits all prefixes, so the sums are kept as logarithms. Each
-/// step doubles the number of terms in them, and so few roundings add up.
 static Value importLogCumSumExp(Node &node) {
   Term x = getFloatTerm(node, 0);
-  int64_t axis = node.getAxis(getRank(x), 0);
-  SmallVector<Value> sizes = node.getSizes(x);
-  auto addEarlierSums = [&](Value step, ValueRange carried) {
-    Value distance = arith::ShLIOp::create(node, node.index(1), step);
-    SmallVector<Value> low(sizes.size(), node.index(0));
-    SmallVector<Value> high = low;
-    low[axis] = distance;
-    high[axis] = arith::SubIOp::create(node, node.index(0), distance);
-    Term earlier(node, node.pad(carried.front(), low, high, PadMode::Constant,
-                                x.constant(-INFINITY)));
-    Term sums = logAddExp({node, carried.front()}, earlier).reshape(sizes);
-    Value covered = arith::AddIOp::create(node, distance, distance);
-    return LoopStep{{sums},
-                    {},
-                    arith::CmpIOp::create(node, arith::CmpIPredicate::slt,
-                                          covered, sizes[axis])};
-  };
-  LoopResults loop = buildLoop(node, node.index(INT64_MAX), x, addEarlierSums);
-  return Term(node, loop.carried.front()).toTypeOf(node.getInput(0));
+  return logCumSumExp(x, node.getAxis(getRank(x), 0))
+      .toTypeOf(node.getInput(0));
 }
 
 void onnx::registerReductionOps(OpRegistry &registry) {

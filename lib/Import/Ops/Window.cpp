@@ -9,6 +9,7 @@
 #include "Window.h"
 
 #include "../OpRegistry.h"
+#include "DynTensor/Builder/Sampling.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
@@ -86,6 +87,26 @@ static Value importConvTranspose(Node &node) {
       node.getInts("output_padding", SmallVector<int64_t>(axes, 0)),
       outputSizes, node.getInt("group", 1));
   return addBias(node, result, 2);
+}
+
+static Value importDeformConv(Node &node) {
+  Term input(node, node.getInput(0));
+  Term filter(node, checkFilter(node, node.getInput(1)));
+  Term offsets(node, node.getInput(2));
+  Value bias = node.getOptionalInput(3);
+  Value mask = node.getOptionalInput(4);
+  WindowAttributes window(node);
+  return DeformableConvolution{input,
+                               filter,
+                               offsets,
+                               bias,
+                               mask,
+                               window.strides,
+                               window.dilations,
+                               window.pads,
+                               node.getInt("group", 1),
+                               node.getInt("offset_group", 1)}
+      .build();
 }
 
 static Value pool(Node &node, Reduction kind, Value input) {

@@ -29,8 +29,6 @@ Value checkFilter(Node &node, Value filter);
 /// Convolves `input` as the attributes of `node` say, without a bias.
 Value importConvolution(Node &node, Value input, Value filter);
 
-Value importDeformConv(Node &node);
-
 } // namespace mlir::dyn::onnx
 
 #endif // DYNTENSOR_LIB_IMPORT_OPS_WINDOW_H

@@ -1,18 +1,17 @@
 //===- DeformConv.cpp -----------------------------------------------------===//
 //
-// Imports deformable convolution, as a matrix product with the input sampled
+// Builds a deformable convolution, as a matrix product with the input sampled
 // under every tap of every window.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "DynTensor/Builder/Term.h"
-#include "Window.h"
+#include "DynTensor/Builder/Sampling.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
-using namespace mlir::dyn::onnx;
+using namespace mlir::dyn::frontend;
 
 /// The samples have rank `2 * axes + 3`, and each mixes `2^axes` pixels.
 static constexpr int64_t kMaxSpatialAxes = 3;
@@ -26,26 +25,22 @@ struct Neighbor {
 };
 
 /// Samples are laid out as `batch x offset groups x taps... x windows...`.
-class DeformConvImporter {
+class Expansion : DeformableConvolution {
 public:
-  explicit DeformConvImporter(Node &node)
-      : node(node), input(node, node.getInput(0)),
-        filter(node, node.getInput(1)), offsets(node, node.getInput(2)),
-        bias(node.getOptionalInput(3)), mask(node.getOptionalInput(4)),
-        window(node), axes(getRank(input) - 2), groups(node.getInt("group", 1)),
-        offsetGroups(node.getInt("offset_group", 1)) {}
+  explicit Expansion(const DeformableConvolution &op)
+      : DeformableConvolution(op), builder(input.getBuilder()),
+        axes(getRank(input) - 2) {}
 
-  Value build() {
+  Term expand() {
     checkAttributes();
     Shape images = sizes.getShape(input);
     Shape weights = sizes.getShape(filter);
     taps.assign(weights.begin() + 2, weights.end());
     for (int64_t axis : llvm::seq(axes)) {
-      Size padded =
-          images[2 + axis] + window.pads[axis] + window.pads[axes + axis];
+      Size padded = images[2 + axis] + pads[axis] + pads[axes + axis];
       windows.push_back(
-          floorDiv(padded - (taps[axis] - 1) * window.dilations[axis] - 1,
-                   window.strides[axis]) +
+          floorDiv(padded - (taps[axis] - 1) * dilations[axis] - 1,
+                   strides[axis]) +
           1);
     }
     Size batch = images[0];
@@ -55,7 +50,7 @@ public:
         eq(images[1], weights[1] * groups) &&
         eq(features * groups, weights[0]) &&
         eq(floorDiv(images[1], offsetGroups) * offsetGroups, images[1]);
-    Term checked(node,
+    Term checked(builder,
                  sizes.guard(input, fits,
                              SizeMessage("the filter ")
                                  << weights
@@ -72,27 +67,28 @@ public:
     shape.append(windows);
     Term result = reshape(product, shape);
     if (bias)
-      result = result + Term(node, bias).widen().alignWithAxis(1, 2 + axes);
+      result = result + Term(builder, bias).widen().alignWithAxis(1, 2 + axes);
     return result.toTypeOf(input);
   }
 
 private:
   void checkAttributes() {
     if (axes > kMaxSpatialAxes)
-      node.fail("supports at most " + Twine(kMaxSpatialAxes) + " spatial axes");
-    if (getRank(checkFilter(node, filter)) != getRank(input))
-      node.fail("needs a filter of rank " + Twine(getRank(input)));
+      builder.fail("supports at most " + Twine(kMaxSpatialAxes) +
+                   " spatial axes");
+    if (getRank(filter) != getRank(input))
+      builder.fail("needs a filter of rank " + Twine(getRank(input)));
     auto check = [&](StringRef name, ArrayRef<int64_t> values, size_t count,
                      int64_t least) {
       if (values.size() != count || llvm::any_of(values, [&](int64_t value) {
             return value < least || value > kMaxSize;
           }))
-        node.refuse(name + " needs " + Twine(count) + " numbers of " +
-                    Twine(least) + " or more");
+        builder.refuse(name + " needs " + Twine(count) + " numbers of " +
+                       Twine(least) + " or more");
     };
-    check("strides", window.strides, axes, 1);
-    check("dilations", window.dilations, axes, 1);
-    check("pads", window.pads, 2 * axes, 0);
+    check("strides", strides, axes, 1);
+    check("dilations", dilations, axes, 1);
+    check("pads", pads, 2 * axes, 0);
     check("group", groups, 1, 1);
     check("offset_group", offsetGroups, 1, 1);
   }
@@ -118,9 +114,10 @@ private:
     Condition fits = sizes.getTruth(given.size() == expected.size());
     for (auto [size, expectedSize] : llvm::zip(given, expected))
       fits = fits && eq(size, expectedSize);
-    Term checked(node, sizes.guard(tensor, fits,
-                                   SizeMessage("needs " + name + " of shape ")
-                                       << expected << ", but has " << given));
+    Term checked(builder,
+                 sizes.guard(tensor, fits,
+                             SizeMessage("needs " + name + " of shape ")
+                                 << expected << ", but has " << given));
 
     Shape split = {expected[0], sizes.getConstant(offsetGroups)};
     split.append(taps);
@@ -131,23 +128,22 @@ private:
 
   std::array<Neighbor, 2> findNeighbors(Term shifts, int64_t axis) {
     int64_t rank = 2 + 2 * axes;
-    Type wide = node.getI64Type();
+    Type wide = builder.getI64Type();
     auto count = [&](Size size, int64_t position, int64_t step) {
-      return Term(node, node.arange(wide, sizes.emit(size)))
+      return Term(builder, builder.arange(wide, sizes.emit(size)))
                  .alignWithAxis(position, rank) *
              static_cast<double>(step);
     };
-    Term regular = count(taps[axis], 2 + axis, window.dilations[axis]) -
-                   static_cast<double>(window.pads[axis]);
-    regular =
-        regular + count(windows[axis], 2 + axes + axis, window.strides[axis]);
+    Term regular = count(taps[axis], 2 + axis, dilations[axis]) -
+                   static_cast<double>(pads[axis]);
+    regular = regular + count(windows[axis], 2 + axes + axis, strides[axis]);
     Term shift = shifts.apply<GatherOp>(
-        node.scalar(wide, static_cast<double>(axis)), rank);
+        builder.scalar(wide, static_cast<double>(axis)), rank);
     Term position = shift + regular.toTypeOf(shift);
     Term below = floor(position);
     Term fraction = position - below;
     Value last =
-        node.packSizes(sizes.emit(sizes.getDim(input, 2 + axis) - 1), {});
+        builder.packSizes(sizes.emit(sizes.getDim(input, 2 + axis) - 1), {});
     auto getNeighbor = [&](Term pixel, Term weight) {
       Term index = pixel.to(wide);
       Term clamped = clamp(index, 0.0, last);
@@ -173,7 +169,7 @@ private:
     for (unsigned corner : llvm::seq(1U << axes)) {
       SmallVector<Value> indices;
       Term weight = images.constant(1);
-      Term isInside(node, node.scalar(node.getI1Type(), 1));
+      Term isInside(builder, builder.scalar(builder.getI1Type(), 1));
       for (auto [axis, sides] : llvm::enumerate(neighbors)) {
         const Neighbor &neighbor = sides[(corner >> axis) & 1];
         indices.push_back(neighbor.index);
@@ -184,25 +180,15 @@ private:
       sum = sum + where(isInside.unsqueeze(channelAxis),
                         pixels * weight.unsqueeze(channelAxis), 0.0);
     }
-    return mask ? sum * splitChannels(Term(node, mask), 1, "a mask") : sum;
+    return mask ? sum * splitChannels(Term(builder, mask), 1, "a mask") : sum;
   }
 
-  Node &node;
-  Term input;
-  Term filter;
-  Term offsets;
-  Value bias;
-  Value mask;
-  WindowAttributes window;
+  TensorBuilder &builder;
   int64_t axes;
-  int64_t groups;
-  int64_t offsetGroups;
-  SizeBuilder sizes{node};
+  SizeBuilder sizes{builder};
   Shape taps;
   Shape windows;
 };
 } // namespace
 
-Value onnx::importDeformConv(Node &node) {
-  return DeformConvImporter(node).build();
-}
+Term DeformableConvolution::build() const { return Expansion(*this).expand(); }
