@@ -1,6 +1,7 @@
 dyn_library(DynBuilder USES_DYN_OPS
   Activations.cpp
   DeformConv.cpp
+  Einsum.cpp
   Formulas.cpp
   GridSample.cpp
   HalfFloats.cpp

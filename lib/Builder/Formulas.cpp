@@ -42,6 +42,12 @@ Term frontend::requireAll(Term tensor, Term conditions, const Twine &message) {
   return {builder, builder.guard(tensor, holds, message)};
 }
 
+void frontend::assertThat(OpBuilder &builder, Location loc, Value condition,
+                          StringRef text) {
+  std::string literal = llvm::join(llvm::split(text, "{}"), "{ }");
+  AssertOp::create(builder, loc, condition, literal, ValueRange());
+}
+
 Term frontend::floatRange(Term start, Term limit, Term step) {
   TensorBuilder &builder = start.getBuilder();
   Value moves = builder.unpackScalar(abs(step) > 0.0, builder.getI1Type());
@@ -87,6 +93,33 @@ Term frontend::matmul(Term lhs, Term rhs) {
   if (isColumn)
     added.push_back(getRank(product) - 1);
   return product.squeeze(added);
+}
+
+Term frontend::cosineWindow(Term positions, Term period, double a, double b,
+                            double c) {
+  Term angles = positions * (2 * llvm::numbers::pi) / period;
+  Term window = cos(angles) * -b + a;
+  return c == 0 ? window : window + cos(angles * 2) * c;
+}
+
+Term frontend::quantizeToRange(Term scaled, Term zeroPoint, double least,
+                               double most) {
+  Term rounded = roundEven(scaled.widen());
+  return clamp(rounded + zeroPoint.toTypeOf(rounded), least, most);
+}
+
+SmallVector<Value> frontend::findUnique(Term input, int64_t axis,
+                                        bool isSorted) {
+  TensorBuilder &builder = input.getBuilder();
+  // Values that differ only before rounding would come out twice.
+  input = {builder, builder.roundTo(input, input.getElementType())};
+  SmallVector<int64_t> order = getAxisRange(0, getRank(input));
+  std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
+  Type wide = builder.getI64Type();
+  SmallVector<Value> results = builder.makeResults<UniqueOp>(
+      {wide, wide, wide}, input.transpose(order), isSorted);
+  results.insert(results.begin(), input.gather(results.front(), axis));
+  return results;
 }
 
 Term frontend::exactGelu(Term x) {

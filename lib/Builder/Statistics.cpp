@@ -26,6 +26,15 @@ std::pair<Term, Term> frontend::getNormalizingMap(Term mean, Term variance,
   return {scale, bias - mean * scale};
 }
 
+Term frontend::logSumExp(Term x, ArrayRef<int64_t> axes) {
+  x = x.toFloat();
+  // Subtracting an infinite maximum would give NaN.
+  Term largest = x.reduce(Reduction::Max, axes, /*keepAxes=*/false);
+  Term shift = where(abs(largest) < INFINITY, largest, 0);
+  return log(exp(x - shift.unsqueeze(axes)).sum(axes, /*keepAxes=*/false)) +
+         shift;
+}
+
 static Term logAddExp(Term x, Term y) {
   Term larger = maximum(x, y);
   Term sum = larger + log1p(exp(-abs(x - y)));

@@ -34,7 +34,7 @@ dyn_library(DynCompiler
   Session.cpp
   Variants.cpp
   Weights.cpp
-  LINKS DynPipelines DynImport DynSupportArchive ${LLD_ELF} ${LLD_COMMON} z zstd)
+  LINKS DynPipelines DynImport DynImportTorch DynSupportArchive ${LLD_ELF} ${LLD_COMMON} z zstd)
 if(DYNTENSOR_SANITIZER_RUNTIME)
   # The support code in each model is instrumented too.
   set_property(SOURCE Linker.cpp

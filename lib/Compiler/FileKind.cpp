@@ -87,6 +87,9 @@ static StringRef getKind(StringRef bytes, SourceFormat format) {
 
 std::optional<std::string> mlir::dyn::explainWrongFile(StringRef bytes,
                                                        SourceFormat format) {
+  // No user writes such a file.
+  if (format == SourceFormat::Torch)
+    return std::nullopt;
   constexpr size_t kHeadBytes = 4096;
   StringRef kind = getKind(bytes.take_front(kHeadBytes), format);
   if (kind.empty())

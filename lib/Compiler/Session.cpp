@@ -13,6 +13,7 @@
 #include "DynTensor/Conversion/Passes.h"
 #include "DynTensor/Dialect/Dyn/DynDialect.h"
 #include "DynTensor/Import/ImportONNX.h"
+#include "DynTensor/Import/ImportTorch.h"
 #include "DynTensor/Transforms/Shapes.h"
 #include "FileKind.h"
 #include "mlir/AsmParser/AsmParser.h"
@@ -161,7 +162,8 @@ LogicalResult Session::load(llvm::MemoryBufferRef source, SourceFormat format,
   if (format == SourceFormat::ONNX) {
     module = importONNX(source, &context, releaseSource);
   } else {
-    module = parseMLIR(source, context);
+    module = format == SourceFormat::Torch ? importTorch(source, &context)
+                                           : parseMLIR(source, context);
     releaseSource();
   }
   if (!module) {

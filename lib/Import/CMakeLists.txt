@@ -51,7 +51,6 @@ dyn_library(DynImport USES_DYN_OPS
   Ops/Attention.cpp
   Ops/ControlFlow.cpp
   Ops/Creation.cpp
-  Ops/Einsum.cpp
   Ops/Elementwise.cpp
   Ops/Formulas.cpp
   Ops/GGUF.cpp

@@ -21,7 +21,6 @@ const OpRegistry &OpRegistry::get() {
     registerAttentionOps(all);
     registerControlFlowOps(all);
     registerCreationOps(all);
-    registerEinsumOps(all);
     registerElementwiseOps(all);
     registerGGUFOps(all);
     registerIndexingOps(all);

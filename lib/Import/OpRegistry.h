@@ -63,7 +63,6 @@ void registerActivationOps(OpRegistry &registry);
 void registerAttentionOps(OpRegistry &registry);
 void registerControlFlowOps(OpRegistry &registry);
 void registerCreationOps(OpRegistry &registry);
-void registerEinsumOps(OpRegistry &registry);
 void registerElementwiseOps(OpRegistry &registry);
 void registerGGUFOps(OpRegistry &registry);
 void registerIndexingOps(OpRegistry &registry);

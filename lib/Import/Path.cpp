@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Path.h"
+#include "DynTensor/Builder/Formulas.h"
 
 #include "DynTensor/Builder/ValueType.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -33,8 +34,7 @@ std::optional<ImportError> onnx::attempt(function_ref<void()> action) {
 
 void onnx::failUnless(OpBuilder &builder, Value condition,
                       const ImportError &error) {
-  std::string literal = llvm::join(llvm::split(error.what(), "{}"), "{ }");
-  AssertOp::create(builder, error.getLoc(), condition, literal, ValueRange());
+  assertThat(builder, error.getLoc(), condition, error.what());
 }
 
 Path::Path(Path &parent, Fork &owner)

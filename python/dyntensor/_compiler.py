@@ -30,10 +30,14 @@ def inspect(source: Source, stage: str, options: Options, progress: Progress | N
     return _ask(source, options, ("inspect", stage), progress).decode(errors="backslashreplace")
 
 
+def list_torch_ops() -> frozenset[str]:
+    return frozenset(run_worker([("list", "torch_ops")], None).decode().split())
+
+
 def _ask(
     source: Source, options: Options, goal: Sequence[Field], progress: Progress | None
 ) -> bytes:
-    records = [("format", "mlir" if source.is_mlir else "onnx"), *_describe(options)]
+    records = [("format", source.format), *_describe(options)]
     with source.open() as content:
         if isinstance(content, bytes):
             return run_worker([*records, ("source_bytes", source.name, content), goal], progress)

@@ -148,7 +148,7 @@ def _build_anew(
         external_files = _compiler.compile(source, library, options, progress)
         result = use(library)
         if cache:
-            cache.store(library, external_files if source.has_own_files else [])
+            cache.store(library, external_files)
         return result
     except LoadError as error:
         if not str(error).endswith("another architecture"):

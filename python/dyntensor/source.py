@@ -39,9 +39,6 @@ ModelSource: TypeAlias = (
 class Source:
     """Leaves a regular file for the compiler to map, and holds anything else in memory."""
 
-    #: False if the external files that the compiler reads are made from what `digest` covers.
-    has_own_files = True
-
     def __init__(self, model: ModelSource) -> None:
         self._data: bytes | None = None
         self.path = Path("<model>")
@@ -60,6 +57,7 @@ class Source:
             )
         self.name = os.fsencode(self.path)
         self.is_mlir = is_text or self.path.suffix.lower() in (".mlir", ".mlirbc")
+        self.format = "mlir" if self.is_mlir else "onnx"
         self._stamp = stamp_file(self.path) if self._data is None else None
 
     def is_too_large(self) -> bool:
@@ -110,7 +108,7 @@ def read_source(model: ModelSource | Source) -> Source:
     if not is_saved and not isinstance(model, ExportedProgram):
         return Source(model)
     try:
-        from dyntensor.torch.program import ProgramSource  # noqa: PLC0415
+        from dyntensor.torch.source import ProgramSource  # noqa: PLC0415
     except ModuleNotFoundError as error:
         raise CompileError(
             f"{error}; a program of PyTorch needs `pip install 'dyntensor[torch]'`"

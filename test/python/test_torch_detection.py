@@ -1,9 +1,11 @@
 """torchvision's detectors compile as they are, once, for images of any size."""
 
 import pickle
+import re
 
 import dyntensor
 import pytest
+from dyntensor import compiler
 
 torch = pytest.importorskip("torch", reason="needs `pip install -r requirements-torch.txt`")
 torchvision = pytest.importorskip("torchvision", reason="needs requirements-torch.txt")
@@ -11,6 +13,27 @@ torchvision = pytest.importorskip("torchvision", reason="needs requirements-torc
 from torch import nn  # noqa: E402
 from torch_support import assert_matches  # noqa: E402
 from torchvision.models import detection  # noqa: E402
+
+
+@pytest.fixture
+def simplified(monkeypatch):
+    """Lists the IR of each model that is compiled, as it is after the rewrites."""
+    texts, original = [], compiler.build
+
+    def build(source, options, *rest):
+        texts.append(compiler.inspect(source, "simplify", options))
+        return original(source, options, *rest)
+
+    monkeypatch.setattr(compiler, "build", build)
+    return texts
+
+
+def assert_rewritten(text, limits):
+    """Each suppression knows the classes, and stops after the last box that is used."""
+    suppressions = [line for line in text.splitlines() if "dyn.nms" in line]
+    assert all("labels(" in line for line in suppressions)
+    assert {int(re.search(r"limit %c(\d+)", line)[1]) for line in suppressions} == limits
+    assert "dyn.scatter_elements" not in text
 
 
 class Pyramid(nn.Module):
@@ -47,11 +70,12 @@ def make_mask_rcnn():
     ).eval()
 
 
-def test_mask_rcnn():
+def test_mask_rcnn(simplified):
     torch.manual_seed(0)
     module, example = make_mask_rcnn(), [torch.rand(3, 30, 40), torch.rand(3, 50, 20)]
     compiled = dyntensor.from_torch(module, (example,), dynamic_shapes=[{1: "height", 2: "width"}])
     assert module.roi_heads.box_roi_pool.scales is None
+    assert_rewritten(*simplified, limits={20, 4})
     # A pickle cannot compile further versions.
     compiled, images = (
         pickle.loads(pickle.dumps(compiled)),

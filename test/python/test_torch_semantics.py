@@ -171,6 +171,28 @@ def test_what_depends_on_the_strides_of_an_argument():
         torch.testing.assert_close((compiled(ours), ours), (function(theirs), theirs))
 
 
+@pytest.mark.parametrize("example", [0, 1])
+def test_gaps_in_an_argument_decide_whether_a_step_copies_it(example):
+    def function(x):
+        x.contiguous().add_(1)
+        x.reshape(-1).mul_(2)
+        return x + 1, x[1]
+
+    def make(case):
+        base = torch.arange(24.0).reshape(4, 6)
+        return base, (base.view(8, 3)[:4], base[:, :3], base[:, ::2])[case]
+
+    compiled = dyntensor.from_torch(function, make(example)[1])
+    for case in range(3):
+        outcomes = []
+        for call in compiled, function:
+            base, x = make(case)
+            result, row = call(x)
+            row.neg_()
+            outcomes.append((result, base))
+        torch.testing.assert_close(*outcomes)
+
+
 def test_random_numbers_are_those_of_eager_mode():
     def function(x):
         noise = torch.randn(x.shape[0], 2) + torch.rand_like(x)[:, None]

@@ -12,6 +12,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "DynTensor/Compiler/Compiler.h"
+#include "DynTensor/Import/ImportTorch.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -146,8 +149,12 @@ static Request readRequest() {
     if (key == "compile" || key == "inspect")
       std::tie(request.action, request.goal) = std::tie(key, value);
     else if (key == "format")
-      request.format =
-          value == "mlir" ? SourceFormat::MLIR : SourceFormat::ONNX;
+      request.format = StringSwitch<SourceFormat>(value)
+                           .Case("mlir", SourceFormat::MLIR)
+                           .Case("torch", SourceFormat::Torch)
+                           .Default(SourceFormat::ONNX);
+    else if (key == "list" && value == "torch_ops")
+      finish("result", join(listTorchOps(), " "));
     else if (key == "source_bytes")
       request.source = readSource(value);
     else if (key == "source_file")

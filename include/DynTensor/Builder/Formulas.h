@@ -54,6 +54,10 @@ Term requireShape(SizeBuilder &sizes, Term tensor, ArrayRef<Size> shape,
 /// Returns `tensor`, whose use fails unless all of `conditions` hold.
 Term requireAll(Term tensor, Term conditions, const Twine &message);
 
+/// Fails the call unless the `i1` holds. `text` is taken literally.
+void assertThat(OpBuilder &builder, Location loc, Value condition,
+                StringRef text);
+
 /// Returns the axes from `first` up to, but without, `end`.
 inline SmallVector<int64_t> getAxisRange(int64_t first, int64_t end) {
   return llvm::to_vector(llvm::seq(std::min(first, end), end));
@@ -68,6 +72,18 @@ Term mergeAxes(Term tensor, int64_t axis);
 /// A vector counts as a matrix of one row on the left, or one column on the
 /// right.
 Term matmul(Term lhs, Term rhs);
+
+/// Multiplies `inputs` from left to right.
+Term einsum(TensorBuilder &builder, std::string equation, ValueRange inputs);
+
+/// Returns `a - b cos(x) + c cos(2 x)`, where `x` goes round once in `period`.
+Term cosineWindow(Term positions, Term period, double a, double b, double c);
+
+/// Rounds, shifts by `zeroPoint` and saturates. The result is still floats.
+Term quantizeToRange(Term scaled, Term zeroPoint, double least, double most);
+
+/// Returns the distinct slices along `axis`, and the results of `dyn.unique`.
+SmallVector<Value> findUnique(Term input, int64_t axis, bool isSorted);
 
 Term exactGelu(Term x);
 Term tanhGelu(Term x);

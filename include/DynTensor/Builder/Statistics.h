@@ -32,6 +32,8 @@ Term invertDeviation(Term variance, double epsilon);
 std::pair<Term, Term> getNormalizingMap(Term mean, Term variance, Term weight,
                                         Term bias, double epsilon);
 
+/// Drops the axes. The result has floats, and may be wider.
+Term logSumExp(Term x, ArrayRef<int64_t> axes);
 Term logCumSumExp(Term x, int64_t axis);
 
 } // namespace mlir::dyn::frontend

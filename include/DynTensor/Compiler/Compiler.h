@@ -19,7 +19,7 @@
 
 namespace mlir::dyn {
 
-enum class SourceFormat : uint8_t { ONNX, MLIR };
+enum class SourceFormat : uint8_t { ONNX, MLIR, Torch };
 
 /// The value that an input is bound to.
 struct InputConstant {

@@ -39,8 +39,8 @@ static Term celu(Node &node, Term x) {
   return elu(x, alpha, 1.0 / alpha);
 }
 
-static Term elu(Node &node, Term x) {
-  return frontend::elu(x, node.getFloat("alpha", 1));
+static Term eluOfNode(Node &node, Term x) {
+  return elu(x, node.getFloat("alpha", 1));
 }
 
 static Term gelu(Node &node, Term x) {
@@ -52,8 +52,8 @@ static Term gelu(Node &node, Term x) {
   return tanhGelu(x);
 }
 
-static Term leakyRelu(Node &node, Term x) {
-  return frontend::leakyRelu(x, node.getFloat("alpha", 0.01F));
+static Term leakyReluOfNode(Node &node, Term x) {
+  return leakyRelu(x, node.getFloat("alpha", 0.01F));
 }
 
 static Term selu(Node &node, Term x) {
@@ -87,12 +87,12 @@ static Value importShrink(Node &node) {
 
 void onnx::registerActivationOps(OpRegistry &registry) {
   registry.add("Celu", importActivation<celu>);
-  registry.add("Elu", importActivation<elu>);
+  registry.add("Elu", importActivation<eluOfNode>);
   registry.add("Expm1", importActivation<withoutAttributes<expMinusOne>>);
   registry.add("GeGLU", importGated<gelu>);
   registry.add("Gelu", importActivation<gelu>);
   registry.add("HardSwish", importActivation<withoutAttributes<hardSwish>>);
-  registry.add("LeakyRelu", importActivation<leakyRelu>);
+  registry.add("LeakyRelu", importActivation<leakyReluOfNode>);
   registry.add("Mish", importActivation<withoutAttributes<mish>>);
   registry.add("PRelu", importPRelu);
   registry.add("Selu", importActivation<selu>);

@@ -87,7 +87,14 @@ static Value importGroupedMatMul(Node &node) {
       shape);
 }
 
+static Value importEinsum(Node &node) {
+  SmallVector<Value> inputs = node.getInputs();
+  return einsum(node, node.getString("equation").str(), inputs);
+}
+
 void onnx::registerLinearOps(OpRegistry &registry) {
+  registry.add("Einsum", importEinsum,
+               "Operands are multiplied from left to right");
   registry.add("Gemm", importGemm);
   registry.add("GroupedMatMul", importGroupedMatMul);
   registry.add("MatMul", importMatMul);

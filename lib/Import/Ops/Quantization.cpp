@@ -63,8 +63,7 @@ static Term quantizeToBits(Term scaled, Term zeroPoint, int64_t bits) {
   double levels = std::ldexp(1.0, static_cast<int>(bits));
   double least =
       zeroPoint.getElementType().isUnsignedInteger() ? 0 : -levels / 2;
-  Term rounded = roundEven(scaled.widen());
-  return clamp(rounded + zeroPoint.toTypeOf(rounded), least, least + levels - 1)
+  return quantizeToRange(scaled, zeroPoint, least, least + levels - 1)
       .toTypeOf(zeroPoint);
 }
 

@@ -41,14 +41,6 @@ static Term logSum(Term x, ArrayRef<int64_t> axes) {
   return log(plain<Reduction::Sum>(x.toFloat(), axes));
 }
 
-static Term logSumExp(Term x, ArrayRef<int64_t> axes) {
-  x = x.toFloat();
-  // Subtracting an infinite maximum would give NaN.
-  Term largest = plain<Reduction::Max>(x, axes);
-  Term shift = where(abs(largest) < INFINITY, largest, 0);
-  return logSum(exp(x - shift.unsqueeze(axes)), axes) + shift;
-}
-
 /// Returns the axes in order. Constant ones may repeat.
 static SmallVector<int64_t> getAxes(Node &node, int64_t rank, int64_t since) {
   SmallVector<Value> given =

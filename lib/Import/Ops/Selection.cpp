@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../OpRegistry.h"
-#include "DynTensor/Builder/Term.h"
+#include "DynTensor/Builder/Formulas.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -84,17 +84,7 @@ static Value importCompress(Node &node) {
 
 static SmallVector<Value> importUnique(Node &node) {
   auto [input, axis] = getInputAlongAxis(node);
-  // Values that differ only before rounding would come out twice.
-  input = node.roundTo(input, getElementTypeOrSelf(input));
-  auto order = llvm::to_vector(llvm::seq(getRank(input)));
-  std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
-  Value slices = axis == 0 ? input : node.make<TransposeOp>(input, order);
-  Type wide = node.getI64Type();
-  SmallVector<Value> results = node.makeResults<UniqueOp>(
-      {wide, wide, wide}, slices, node.getInt("sorted", 1) != 0);
-  results.insert(results.begin(),
-                 node.make<GatherOp>(input, results.front(), axis));
-  return results;
+  return findUnique({node, input}, axis, node.getInt("sorted", 1) != 0);
 }
 
 static Value importNonMaxSuppression(Node &node) {

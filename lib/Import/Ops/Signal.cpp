@@ -9,12 +9,10 @@
 #include "../OpRegistry.h"
 #include "Formulas.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
 using namespace mlir::dyn::onnx;
-using llvm::numbers::pi;
 
 static Value importDFT(Node &node) {
   int64_t rank = getRank(node.getInput(0));
@@ -98,13 +96,10 @@ static Value toOutputType(Node &node, Term result) {
       getTypeAttribute(node, "output_datatype", node.getF32Type()));
 }
 
-/// Returns `a - b cos(x) + c cos(2 x)`, over one period.
 static Value buildCosineWindow(Node &node, double a, double b, double c) {
   Term positions = countUpTo(node, getLength(node, 0)).toFloat();
   Term period = getNumber(node, 0) - (node.getInt("periodic", 1) ? 0 : 1);
-  Term angles = positions * (2 * pi) / period;
-  Term window = cos(angles) * -b + a;
-  return toOutputType(node, c == 0 ? window : window + cos(angles * 2) * c);
+  return toOutputType(node, cosineWindow(positions, period, a, b, c));
 }
 
 static Value importBlackmanWindow(Node &node) {

@@ -1,64 +1,23 @@
-"""Keeps a program's assertions in its ONNX model, so that a saved library has them too.
-
-ONNX has no op for this. An assertion becomes an `If` whose other branch cannot be typed, which the
-importer turns into a check, with the name of the faulty node in its message.
-"""
+"""The assertions of a program, which its model keeps, so that a saved library has them too."""
 
 from __future__ import annotations
 
 import operator
 from typing import Any
 
-import onnx_ir as ir
 import torch
-from torch.onnx._internal.exporter._torchlib.ops.hop import call_op
 
-from dyntensor.torch.diagnostics import find_line
 from dyntensor.torch.program import get_user_inputs
-from dyntensor.torch.variant import ASSERTION_PREFIX
 
 aten: Any = torch.ops.aten
 
-_ASSERTIONS = (aten._assert_scalar.default, aten._assert_async.msg, aten._assert_async.default)
-#: What these say is static, or is asserted as well.
-_HINTS = (
-    aten._assert_tensor_metadata.default,
-    aten.sym_constrain_range.default,
-    aten.sym_constrain_range_for_size.default,
-)
+ASSERTIONS = (aten._assert_scalar.default, aten._assert_async.msg, aten._assert_async.default)
 
 
-def _branch(*nodes: ir.Node) -> ir.Graph:
-    return ir.Graph([], nodes[-1].outputs, nodes=nodes, name="branch")
-
-
-def _constant(value: object) -> ir.Node:
-    return ir.node("Constant", [], {"value": ir.tensor(value)})
-
-
-def _translate(condition: ir.Value, message: str) -> ir.Value:
-    pair = _constant([0, 0])
-    fault = ir.node("Transpose", pair.outputs, {"perm": [1, 0]}, name=message)
-    (holds,) = call_op("Cast", condition, to=int(ir.DataType.BOOL))
-    branches = {"then_branch": _branch(_constant([0, 0])), "else_branch": _branch(pair, fault)}
-    token: ir.Value = call_op("If", holds, **branches)[0]
-    return token
-
-
-TABLE = dict.fromkeys(_ASSERTIONS + _HINTS, _translate)
-
-
-def prepare(graph: torch.fx.Graph) -> None:
-    """Gives each assertion its final message, and erases those that always hold."""
-    for node in list(graph.nodes):
-        if node.target in _HINTS or (node.target in _ASSERTIONS and node.args[0] is True):
-            graph.erase_node(node)
-        elif node.target in _ASSERTIONS:
-            line, text = find_line(node), "".join(map(str, node.args[1:]))
-            where = f"{ASSERTION_PREFIX} at {line}" if line else ASSERTION_PREFIX
-            text = text.removeprefix("Runtime assertion failed for expression ")
-            node.args = node.args[0], f"{where}: {text.partition(' on node ')[0]}".rstrip(": ")
-            node.meta["val"] = torch.zeros(2, dtype=torch.int64)
+def spell_assertion(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Takes the words of PyTorch's tracing out of the message."""
+    text = arguments.get("assert_msg", "").removeprefix("Runtime assertion failed for expression ")
+    return arguments | {"assert_msg": text.partition(" on node ")[0] or None}
 
 
 def assert_input_sizes(program: torch.export.ExportedProgram) -> None:
@@ -97,19 +56,3 @@ def assert_input_sizes(program: torch.export.ExportedProgram) -> None:
                 wanted = emit(operator.add, scaled, int(offset), value=0)
                 relation = str(expr).replace(str(root), roots[root][1])
                 require(operator.eq, node, wanted, f"{name} == {relation}")
-
-
-def keep_alive(graph: ir.Graph | ir.Function) -> None:
-    """Nodes that no output needs are not imported, so a branch that is never taken uses these."""
-    tokens = [
-        node.outputs[0]
-        for node in graph
-        if node.op_type == "If" and getattr(node.meta.get("node"), "target", None) in _ASSERTIONS
-    ]
-    for position, output in enumerate(graph.outputs if tokens else ()):
-        always = _constant(True)
-        taken, other = ir.node("Identity", [output]), ir.node("Max", tokens)
-        branches = {"then_branch": _branch(taken), "else_branch": _branch(other)}
-        graph.extend([always, choice := ir.node("If", always.outputs, branches)])
-        choice.outputs[0].type = output.type
-        graph.outputs[position] = choice.outputs[0]

@@ -17,17 +17,20 @@ from dyntensor.torch.diagnostics import keep_users_lines
 from dyntensor.torch.draws import take_out_draws
 from dyntensor.torch.example import Call, Example, Function, get_axis_name, spell_result
 from dyntensor.torch.outlining import outline_loops
-from dyntensor.torch.program import Interface, ProgramSource, get_graphs, keeping_sizes_dynamic
+from dyntensor.torch.program import Interface, get_graphs, keeping_sizes_dynamic
 from dyntensor.torch.replay import Replayer
 from dyntensor.torch.signature import Fixed, Form, Signature, TensorForm
-from dyntensor.torch.tensors import copy_in_order, get_axis_order
+from dyntensor.torch.source import ProgramSource
+from dyntensor.torch.tensors import (
+    copy_in_order,
+    copy_like,
+    get_axis_order,
+    get_gaps,
+    get_number_type,
+)
 from dyntensor.torch.variant import Argument, Output, Plan, Result, View
 
-_NUMBER_TYPES = {
-    (bool, torch.SymBool): torch.bool,
-    (int, torch.SymInt): torch.int64,
-    (float, torch.SymFloat): torch.float64,
-}
+_Gaps = dict[int, tuple[int, ...]]
 
 
 class _Outputs:
@@ -39,7 +42,7 @@ class _Outputs:
         self._known: dict[int, Result] = {id(v): Argument(at) for at, v in enumerate(arguments)}
 
     def add(self, value: Any, name: str) -> Output:  # noqa: ANN401 - a tensor or a number.
-        dtype = next((t for kinds, t in _NUMBER_TYPES.items() if isinstance(value, kinds)), None)
+        dtype = get_number_type(value)
         self.tensors.append(torch.scalar_tensor(value, dtype=dtype) if dtype else value)
         self.names.append(name)
         return Output(len(self.names) - 1, bool(dtype), not dtype and value.is_complex())
@@ -80,8 +83,8 @@ class _FlatModule(torch.nn.Module):  # type: ignore[misc]
 class _Trace:
     """Takes the leaves that vary, and notes in `plan` what becomes of its outputs."""
 
-    def __init__(self, run: Callable[[Call], object], example: Example) -> None:
-        self._run, self._example = run, example
+    def __init__(self, run: Callable[[Call], object], example: Example, gaps: _Gaps) -> None:
+        self._run, self._example, self._gaps = run, example, gaps
         self.tree = trees.Tree()
         self.signature = Signature.of(example, self.tree)
         forms = enumerate(self.signature.forms)
@@ -90,7 +93,10 @@ class _Trace:
     def __call__(self, inputs: list[Any]) -> list[torch.Tensor]:
         leaves = [form.get() if isinstance(form, Fixed) else None for form in self.signature.forms]
         for position, value in zip(self.varying, inputs, strict=True):
-            leaves[position] = value.clone() if isinstance(value, torch.Tensor) else value
+            if self._gaps.get(position):
+                leaves[position] = copy_like(value, self.tree.leaves[position])
+            else:
+                leaves[position] = value.clone() if isinstance(value, torch.Tensor) else value
         tensors: dict[int, Any] = {i: v for i, v in enumerate(leaves) if torch.is_tensor(v)}
         before = {at: (tensor._version, str(tensor.shape)) for at, tensor in tensors.items()}
         containers: list[Any] = []
@@ -161,8 +167,18 @@ def _narrow(form: Form, traced: object) -> Form:
 def capture(
     module: Function, run: Callable[[Call], object], example: Example
 ) -> tuple[Plan, ProgramSource]:
-    """Traces `run`, which calls `module`."""
-    trace = _Trace(run, example)
+    """Traces `run`, which calls `module`.
+
+    Gaps in an argument can only turn views of it into copies, so it is traced without them first.
+    """
+    plan, source = _capture(module, _Trace(run, example, {}), example)
+    if any((gaps := plan.gaps).values()):
+        plan, source = _capture(module, _Trace(run, example, gaps), example)
+        plan.gaps |= gaps
+    return plan, source
+
+
+def _capture(module: Function, trace: _Trace, example: Example) -> tuple[Plan, ProgramSource]:
     paths = [trace.signature.paths[position] for position in trace.varying]
     # Tracing would take one tensor in two places for one argument.
     inputs = [
@@ -180,6 +196,8 @@ def capture(
     plan, replayer = trace.plan, Replayer(program, trace.varying)
     plan.sizes = replayer.sizes
     _describe_memory(plan, replayer, dict(zip(trace.varying, inputs, strict=True)))
+    shared = _find_aliased(plan).union(plan.writes)
+    plan.gaps = {position: get_gaps(trace.tree.leaves[position]) for position in shared}
     forms = plan.signature.forms
     for position, node in replayer.inputs.items():
         forms[position] = _narrow(forms[position], node.meta.get("val"))
@@ -196,8 +214,15 @@ def capture(
         axes = freedom if isinstance(freedom, dict) else {}
         return {axis: get_axis_name(dim) for axis, dim in axes.items()}
 
-    interface = Interface(names, plan.outputs, [name_axes(at) for at in fed], has_guard=True)
+    fixed = [index for index, position in enumerate(trace.varying) if position not in fed]
+    axes = [name_axes(position) for position in fed]
+    interface = Interface(names, plan.outputs, fixed, axes=axes, has_guard=True)
     return plan, ProgramSource(program, interface)
+
+
+def _find_aliased(plan: Plan) -> set[int]:
+    views = (result for result in plan.results if isinstance(result, View))
+    return {view.base.position for view in views if isinstance(view.base, Argument)}
 
 
 def _describe_memory(plan: Plan, replayer: Replayer, inputs: dict[int, Any]) -> None:
@@ -209,14 +234,9 @@ def _describe_memory(plan: Plan, replayer: Replayer, inputs: dict[int, Any]) -> 
     }
     described = {old: replayer.find_view(old.position) or new for old, new in outputs.items()}
     plan.results = [described[r] if isinstance(r, Output) else r for r in plan.results]
-    aliased = {
-        result.base.position
-        for result in plan.results
-        if isinstance(result, View) and isinstance(result.base, Argument)
-    }
     plan.reads_storage = replayer.reads_storage()
     # Whether `reshape` or `contiguous` copies depends on the strides.
     tensors = {at: value for at, value in inputs.items() if isinstance(value, torch.Tensor)}
     may_write = replayer.has_writes() and not all(map(torch.Tensor.is_contiguous, tensors.values()))
-    if plan.writes or may_write or aliased or plan.reads_storage:
+    if plan.writes or may_write or _find_aliased(plan) or plan.reads_storage:
         plan.orders = {position: get_axis_order(tensor) for position, tensor in tensors.items()}

@@ -21,8 +21,11 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from dyntensor.errors import CompileError
 
 _FRAME = re.compile(r'File "([^"]+)", line (\d+)')
-_LIBRARIES = re.compile(r"/(torch|dyntensor|onnxscript|onnx_ir|sympy)/")
+_LIBRARIES = re.compile(r"/(torch|dyntensor|sympy)/")
 _MAX_REASON_LENGTH = 300
+UNSUPPORTED_ADVICE = (
+    "Express that step with other ops, or use torch.compile, which leaves it to PyTorch."
+)
 
 
 class Line(NamedTuple):

@@ -30,6 +30,7 @@ def random_input(like: torch.Tensor, position: int) -> torch.Tensor:
 
 
 random_input.register_fake(lambda like, position: torch.empty_like(like))
+RANDOM_INPUT = torch.ops.dyntensor.random_input.default
 
 
 def is_random(node: Node) -> bool:
@@ -75,7 +76,7 @@ def _replace(node: Node, replayer: Replayer, draws: list[tuple[Step, ...]]) -> N
 
     def draw(like: Node, *steps: Step) -> Node:
         draws.append(steps)
-        return emit(torch.ops.dyntensor.random_input.default, like, len(draws) - 1)
+        return emit(RANDOM_INPUT, like, len(draws) - 1)
 
     def step(op: object, *args: object, **kwargs: object) -> Step:
         return replayer.describe(op, args, kwargs)

@@ -22,11 +22,12 @@ from dyntensor.torch.detection import find_substitutes
 from dyntensor.torch.diagnostics import explain, find_line, quietly, refuse, summarize
 from dyntensor.torch.draws import is_random
 from dyntensor.torch.example import STATE, Example, Function, NamesError, is_scripted
-from dyntensor.torch.program import ProgramSource, get_graphs
+from dyntensor.torch.program import get_graphs
 from dyntensor.torch.rewriting import replace_code, rewrite
 from dyntensor.torch.signature import Fixed, Signature
+from dyntensor.torch.source import ProgramSource
 from dyntensor.torch.state import Snapshot
-from dyntensor.torch.tensors import have_same_bits
+from dyntensor.torch.tensors import copy_like, have_same_bits
 from dyntensor.torch.variant import Variant
 
 Options = Mapping[str, Any]
@@ -52,7 +53,7 @@ def rehearse(snapshot: Snapshot, example: Example) -> Example:
     tree = trees.Tree()
     signature = Signature.of(example, tree)
     leaves: list[Any] = [
-        leaf.detach().clone() if isinstance(leaf, torch.Tensor) else Fixed(leaf).get()
+        copy_like(leaf.detach(), leaf) if isinstance(leaf, torch.Tensor) else Fixed(leaf).get()
         for leaf in tree.leaves
     ]
     versions = [getattr(leaf, "_version", 0) for leaf in leaves]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch.fx.passes.split_module import split_module
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from dyntensor.torch.decomposition import get_decompositions, is_imported
 from dyntensor.torch.example import Function
 from dyntensor.torch.graphs import get_example
 from dyntensor.torch.tensors import is_dense_on_cpu
@@ -27,18 +29,30 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.lacking: list[str] = []
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # noqa: ANN401
-        # The exporter takes seconds to load.
-        from dyntensor.torch.to_onnx import is_translatable  # noqa: PLC0415
-
         result = op(*args, **kwargs or {})
         values = pytree.tree_leaves((args, kwargs, result))
         is_plain = all(
             is_dense_on_cpu(v) and not v.is_complex() for v in values if torch.is_tensor(v)
         )
         is_random = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
-        if not is_plain or not is_translatable(op) or (is_random and "attention" not in str(op)):
+        is_drawn = is_random and "attention" not in str(op)
+        if not is_plain or is_drawn or not _can_compile(op, args, kwargs or {}):
             self.lacking.append(str(op))
         return result
+
+
+def _can_compile(op: Any, args: Any, kwargs: Any) -> bool:  # noqa: ANN401 - any op and operands.
+    """A decomposition may lead to an op that is lacking, which only running it shows."""
+    if is_imported(op):
+        return True
+    if not (decomposition := get_decompositions().get(op)):
+        return False
+    if op._schema.is_mutable:
+        args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, (args, kwargs))
+    with _Recorder() as recorder, suppress(Exception):
+        decomposition(*args, **kwargs)
+        return not recorder.lacking
+    return False
 
 
 class _Prober(Interpreter):  # type: ignore[misc]

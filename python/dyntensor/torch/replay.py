@@ -16,6 +16,8 @@ from dyntensor.torch.variant import Argument, Formula, Output, Step, View
 
 aten: Any = torch.ops.aten
 
+_COPIES = (aten.clone.default, aten.copy_.default)
+
 
 class UnknownError(Exception):
     """A value does not follow from the sizes of the arguments."""
@@ -91,14 +93,14 @@ class Replayer:
 
     def find_view(self, position: int) -> View | None:
         """Returns how to make an output from an argument or another output, if it is a view."""
-        # The module has been given a clone of each argument.
+        # The module has been given a copy of each argument.
         bases: dict[Node, Argument | Output] = {}
         for at, output in reversed(list(enumerate(self._outputs))):
             is_complex = output.meta["val"].is_complex()
             bases[_skip_writes(output)] = Output(at, False, is_complex, self.get_order(at))
         for at, placeholder in self.inputs.items():
-            clones = [user for user in placeholder.users if user.target == aten.clone.default]
-            bases |= dict.fromkeys(clones[:1], Argument(at))
+            copies = [user for user in placeholder.users if user.target in _COPIES]
+            bases |= dict.fromkeys(map(_skip_writes, copies[:1]), Argument(at))
 
         node, steps, found = _skip_writes(self._outputs[position]), list[Step](), None
         while True:

@@ -8,6 +8,17 @@ import ml_dtypes
 import numpy as np
 import torch
 
+_NUMBER_TYPES = {
+    (bool, torch.SymBool): torch.bool,
+    (int, torch.SymInt): torch.int64,
+    (float, torch.SymFloat): torch.float64,
+}
+
+
+def get_number_type(value: object) -> torch.dtype | None:
+    """Returns the element type that holds a Python number, and None for anything else."""
+    return next((dtype for kinds, dtype in _NUMBER_TYPES.items() if isinstance(value, kinds)), None)
+
 
 def to_numpy(value: torch.Tensor | list[Any] | int) -> Any:  # noqa: ANN401 - an array or a list.
     """Makes no copy. A complex number becomes a last axis of two."""
@@ -45,6 +56,29 @@ def get_axis_order(tensor: torch.Tensor) -> tuple[int, ...]:
 
 def copy_in_order(tensor: torch.Tensor, order: tuple[int, ...]) -> torch.Tensor:
     return torch.empty_permuted(tensor.shape, order, dtype=tensor.dtype).copy_(tensor.detach())
+
+
+def get_gaps(tensor: torch.Tensor) -> tuple[int, ...]:
+    """Returns the axes whose steps are not just as long as the axes inside them, as in a slice."""
+    if tensor.is_contiguous():
+        return ()
+    gaps, span = [], 1
+    for axis in reversed(get_axis_order(tensor)):
+        if tensor.shape[axis] != 1:
+            gaps += [axis] if tensor.stride(axis) != span else []
+            span = tensor.stride(axis) * tensor.shape[axis]
+    return tuple(gaps)
+
+
+def copy_like(tensor: torch.Tensor, model: torch.Tensor) -> torch.Tensor:
+    """Returns a copy with the order and the gaps of `model`, so that the same ops give views."""
+    if not is_dense_on_cpu(model) or not (gaps := get_gaps(model)):
+        return tensor.clone()
+    strides, span = [0] * tensor.dim(), 1
+    for axis in reversed(get_axis_order(model)):
+        strides[axis] = span * (2 if axis in gaps else 1)
+        span = strides[axis] * tensor.shape[axis]
+    return torch.empty_strided(tensor.shape, strides, dtype=tensor.dtype).copy_(tensor)
 
 
 def get_bytes(tensor: torch.Tensor) -> torch.Tensor:

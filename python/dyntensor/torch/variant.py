@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import operator
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from types import CodeType
@@ -19,12 +18,17 @@ from dyntensor.model import Model
 from dyntensor.torch import trees
 from dyntensor.torch.example import Call, Names
 from dyntensor.torch.signature import Arguments, Fixed, Signature, TensorForm
-from dyntensor.torch.tensors import copy_in_order, get_axis_order, may_overlap, to_numpy, to_torch
+from dyntensor.torch.tensors import (
+    copy_in_order,
+    get_axis_order,
+    get_gaps,
+    may_overlap,
+    to_numpy,
+    to_torch,
+)
 
 #: The key in a model's metadata of what tracing has assumed of the sizes.
 GUARD_KEY = "torch.guard"
-#: How the name of a node begins that stands for an assertion.
-ASSERTION_PREFIX = "assertion failed"
 
 Sizes = dict[str, int]
 
@@ -122,6 +126,8 @@ class Plan:
     #: Whether these may not have gaps either.
     reads_storage: bool = False
     is_scripted: bool = False
+    #: The gaps of the tensors that are written to or viewed, unless a step copies them first.
+    gaps: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
 
 class Variant:
@@ -138,7 +144,8 @@ class Variant:
         is_narrowed = any(
             type(a) is not type(b) or (isinstance(a, TensorForm) and a != b) for a, b in pairs
         )
-        return self._guard.text == "True" and not self.plan.orders and not is_narrowed
+        is_picky = self.plan.orders or self.plan.gaps or is_narrowed
+        return self._guard.text == "True" and not is_picky
 
     def accept(self, call: Call) -> tuple[Arguments, Sizes] | None:
         """Returns what `run` needs, if this version is right for the call."""
@@ -154,6 +161,7 @@ class Variant:
         fits = self._guard.evaluate(sizes) and all(
             get_axis_order(leaves[at]) == order for at, order in self.plan.orders.items()
         )
+        fits = fits and all(get_gaps(leaves[at]) == gaps for at, gaps in self.plan.gaps.items())
         return (arguments, sizes) if fits else None
 
     def run(self, arguments: Arguments, sizes: Sizes) -> object:
@@ -165,11 +173,7 @@ class Variant:
             drawn: Any = _run_steps(steps, sizes)
             if name in self._used:
                 inputs[name] = to_numpy(drawn)
-        try:
-            arrays = self.model.run(inputs)
-        except RunError as error:
-            assertion = re.search(f"'({ASSERTION_PREFIX}.*)': ", str(error), re.DOTALL)
-            raise RunError(assertion[1] if assertion else str(error)) from None
+        arrays = self.model.run(inputs)
         made: dict[Output | int, object] = {}
 
         def get(result: Result) -> object:

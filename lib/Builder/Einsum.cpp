@@ -1,19 +1,18 @@
 //===- Einsum.cpp ---------------------------------------------------------===//
 //
-// Imports Einsum, as transposes, sums and matrix products.
+// Einstein's summation, as transposes, sums and matrix products.
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "../OpRegistry.h"
-#include "Formulas.h"
+#include "DynTensor/Builder/Formulas.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
-using namespace mlir::dyn::onnx;
+using namespace mlir::dyn::frontend;
 
 namespace {
 /// One for each axis. A letter is its own label. The axes under an ellipsis
@@ -59,19 +58,20 @@ static Labels join(const Parts &...parts) {
 }
 
 /// An ellipsis in `text` stands for `unnamed` axes.
-static Labels parseLabels(Node &node, StringRef text, int64_t unnamed) {
+static Labels parseLabels(TensorBuilder &builder, StringRef text,
+                          int64_t unnamed) {
   auto [before, after] = text.split("...");
   if (!llvm::all_of(before, llvm::isAlpha) ||
       !llvm::all_of(after, llvm::isAlpha))
-    node.refuse("the equation has '" + text +
-                "', which is not letters and at most one ellipsis");
+    builder.refuse("the equation has '" + text +
+                   "', which is not letters and at most one ellipsis");
   return join(before, getAxisRange(text.contains("...") ? -unnamed : 0, 0),
               after);
 }
 
 /// Without an arrow, the result has the unnamed axes and then, in alphabetical
 /// order, the letters that appear once.
-static Labels getResultLabels(Node &node, StringRef equation,
+static Labels getResultLabels(TensorBuilder &builder, StringRef equation,
                               const Labels &all) {
   int64_t unnamed = 0;
   for (int64_t label : all)
@@ -83,11 +83,11 @@ static Labels getResultLabels(Node &node, StringRef equation,
     llvm::sort(single);
     return join(getAxisRange(-unnamed, 0), single);
   }
-  Labels result = parseLabels(node, equation.split("->").second, unnamed);
+  Labels result = parseLabels(builder, equation.split("->").second, unnamed);
   for (int64_t label : result)
     if (!llvm::is_contained(all, label) || llvm::count(result, label) > 1)
-      node.refuse("the result's '" + Twine(static_cast<char>(label)) +
-                  "' must appear once there, and in an input");
+      builder.refuse("the result's '" + Twine(static_cast<char>(label)) +
+                     "' must appear once there, and in an input");
   return result;
 }
 
@@ -185,29 +185,28 @@ static LabelledTerm contract(LabelledTerm lhs, LabelledTerm rhs,
   return {product.reshape(sizes), result};
 }
 
-static Value importEinsum(Node &node) {
-  SmallVector<Value> inputs = node.getInputs();
-  std::string equation = node.getString("equation").str();
+Term frontend::einsum(TensorBuilder &builder, std::string equation,
+                      ValueRange inputs) {
   llvm::erase(equation, ' ');
   SmallVector<StringRef> texts;
   StringRef(equation).split("->").first.split(texts, ',');
   if (texts.size() != inputs.size())
-    node.refuse("the equation is for " + Twine(texts.size()) +
-                " inputs, but there are " + Twine(inputs.size()));
+    builder.refuse("the equation is for " + Twine(texts.size()) +
+                   " inputs, but there are " + Twine(inputs.size()));
 
   SmallVector<LabelledTerm> operands;
   Labels all;
   for (auto [text, input] : llvm::zip_equal(texts, inputs)) {
     int64_t rank = getRank(input);
     Labels labels =
-        parseLabels(node, text, rank - llvm::count_if(text, llvm::isAlpha));
+        parseLabels(builder, text, rank - llvm::count_if(text, llvm::isAlpha));
     if (static_cast<int64_t>(labels.size()) != rank)
-      node.fail("the equation has '" + text + "' for an input of rank " +
-                Twine(rank));
+      builder.fail("the equation has '" + text + "' for an input of rank " +
+                   Twine(rank));
     all.append(labels);
-    operands.push_back(takeDiagonals({Term(node, input).widen(), labels}));
+    operands.push_back(takeDiagonals({Term(builder, input).widen(), labels}));
   }
-  Labels result = getResultLabels(node, equation, all);
+  Labels result = getResultLabels(builder, equation, all);
 
   LabelledTerm product = operands.front();
   for (size_t next : llvm::seq<size_t>(1, operands.size())) {
@@ -217,9 +216,4 @@ static Value importEinsum(Node &node) {
     product = contract(product, operands[next], needed);
   }
   return sumAllBut(product, result).arrange(result).toTypeOf(inputs.front());
-}
-
-void onnx::registerEinsumOps(OpRegistry &registry) {
-  registry.add("Einsum", importEinsum,
-               "Operands are multiplied from left to right");
 }
