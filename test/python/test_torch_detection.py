@@ -33,7 +33,6 @@ def assert_rewritten(text, limits):
     suppressions = [line for line in text.splitlines() if "dyn.nms" in line]
     assert all("labels(" in line for line in suppressions)
     assert {int(re.search(r"limit %c(\d+)", line)[1]) for line in suppressions} == limits
-    assert "dyn.scatter_elements" not in text
 
 
 class Pyramid(nn.Module):
@@ -76,6 +75,8 @@ def test_mask_rcnn(simplified):
     compiled = dyntensor.from_torch(module, (example,), dynamic_shapes=[{1: "height", 2: "width"}])
     assert module.roi_heads.box_roi_pool.scales is None
     assert_rewritten(*simplified, limits={20, 4})
+    # The features of a region are moved as a whole.
+    assert re.search(r"dyn.scatter_nd .* tensor<\?xi64>, tensor<\?x4x2x2xf32>", simplified[0])
     # A pickle cannot compile further versions.
     compiled, images = (
         pickle.loads(pickle.dumps(compiled)),

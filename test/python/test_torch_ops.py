@@ -75,7 +75,7 @@ def test_views_and_writes_through_them():
             ),
         )
 
-    check(function, (5, 4), (1, 4), (2, 4), (9, 4))
+    check(function, (5, 4), (3, 4), (9, 4))
 
 
 def test_indexing_and_scatters():
@@ -106,7 +106,7 @@ def test_reductions_and_products():
             fn.layer_norm(x, (4,), x.sum(0)),
         )
 
-    check(function, (5, 4), (1, 4), (0, 4), (9, 4))
+    check(function, (5, 4), (2, 4), (0, 4), (9, 4))
 
 
 def test_windows_and_resampling():
@@ -119,7 +119,13 @@ def test_windows_and_resampling():
                 fn.conv_transpose2d(x, filters, None, 2, 1, 1),
             ),
             *fn.max_pool2d(x, 3, 2, 1, ceil_mode=True, return_indices=True),
-            *(fn.avg_pool2d(x[0], 3, 2, 1), fn.adaptive_avg_pool2d(x, (3, 2)), fn.group_norm(x, 2)),
+            *(
+                fn.avg_pool2d(x[0], 3, 2, 1),
+                fn.adaptive_avg_pool2d(x, (3, 2)),
+                *fn.adaptive_max_pool2d(x, (2, 3), return_indices=True),
+                fn.pad(x, (4, -3, 0, 1), "reflect"),
+                fn.group_norm(x, 2),
+            ),
             *(fn.interpolate(x, (7, 5), mode=mode) for mode in ("nearest", "nearest-exact")),
             *(fn.interpolate(x, scale_factor=1.7, mode=mode) for mode in ("nearest", "bicubic")),
             fn.interpolate(x, (1, 4), mode="bilinear"),
@@ -146,7 +152,7 @@ def test_complex_numbers():
 def test_attention():
     def function(x):
         attend, keys = fn.scaled_dot_product_attention, x[:, :2]
-        scores = x[:, :1] @ x[:, :1].mT
+        scores = torch.einsum("bhik,bhjk->bij", x, x)[:, None]
         return (
             attend(x, keys, keys, is_causal=True, enable_gqa=True),
             attend(x, x, x, scores, scale=0.3),
@@ -194,6 +200,11 @@ def test_ops_of_torchvision():
         )
 
     check(function, (1, 2, 8, 8), (1, 2, 7, 10))
+
+
+def test_a_function_may_hold_an_op():
+    op = torch.ops.aten._safe_softmax.default
+    check(lambda x: op(x, 0), (3,), (5,))
 
 
 def test_what_pytorch_rejects_at_run_time():

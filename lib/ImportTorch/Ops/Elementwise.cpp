@@ -243,7 +243,7 @@ static void registerFunctions(OpRegistry &registry) {
   registry.add("rsqrt", importFormula<reciprocalRoot>);
   registry.add("sigmoid", importUnary<SigmoidOp>);
   registry.add("sign sgn", importFormula<signOrZero>);
-  registry.add("signbit", importInOwnType<hasSignBit>);
+  registry.add("signbit prims::signbit", importInOwnType<hasSignBit>);
   registry.add("sin", importUnary<SinOp>);
   registry.add("sinh", importUnary<SinhOp>);
   registry.add("special_erfcx", importFormula<scaledComplementaryErf>);

@@ -149,9 +149,25 @@ static Value pad(Node &node, PadMode mode) {
     low.rbegin()[pair] = pads[2 * pair];
     high.rbegin()[pair] = pads[2 * pair + 1];
   }
-  Argument value = node["value"];
-  bool hasValue = mode == PadMode::Constant && value && !value.is(0);
-  return node.pad(x, low, high, mode, hasValue ? value.getOperand() : Value());
+  if (mode == PadMode::Constant || mode == PadMode::Wrap) {
+    Argument value = node["value"];
+    bool hasValue = mode == PadMode::Constant && value && !value.is(0);
+    return node.pad(x, low, high, mode,
+                    hasValue ? value.getOperand() : Value());
+  }
+  // These may repeat elements that a negative pad removes.
+  SizeBuilder sizes(node);
+  auto limit = [&](ValueRange amounts, Size (*bound)(Size, SizeOperand)) {
+    return llvm::map_to_vector(amounts, [&](Value amount) {
+      return sizes.emit(bound(sizes.getValue(amount), 0));
+    });
+  };
+  auto padBy = [&](Value tensor, Size (*bound)(Size, SizeOperand),
+                   PadMode how) {
+    SmallVector<Value> before = limit(low, bound);
+    return node.pad(tensor, before, limit(high, bound), how);
+  };
+  return padBy(padBy(x, max, mode), min, PadMode::Constant);
 }
 
 template <PadMode Mode>

@@ -96,34 +96,51 @@ static Value importAveragePool(Node &node) {
   return pool.reduce(Reduction::Mean, node["count_include_pad"].getBool());
 }
 
-/// Averages `count` windows along `axis`, each over all that it touches.
+namespace {
+/// Cuts an axis into `count` windows, each over all elements that it touches.
+struct AdaptiveWindows {
+  static AdaptiveWindows get(Term x, int64_t axis, Value count) {
+    TensorBuilder &builder = x.getBuilder();
+    SizeBuilder sizes(builder);
+    Size parts = max(sizes.getValue(count), 1);
+    Value longest = sizes.emit(ceilDiv(sizes.getDim(x, axis), parts) + 1);
+    Term total = toTerm(builder, x.getSize(axis));
+    Term divisor = toTerm(builder, sizes.emit(parts));
+    Term scaled = countUpTo(builder, count).unsqueeze(1) * total;
+    Term starts = scaled / divisor;
+    Term ends = (scaled + total + divisor - 1) / divisor;
+    Term taps = starts + countUpTo(builder, longest);
+    return {minimum(taps, ends - 1), taps < ends, ends - starts};
+  }
+
+  /// A row for each window. One that is short repeats its last element.
+  Term taps, isInside;
+  Term lengths;
+};
+} // namespace
+
 static Term averageAdaptively(Term x, int64_t axis, Value count) {
-  TensorBuilder &builder = x.getBuilder();
-  SizeBuilder sizes(builder);
+  SizeBuilder sizes(x.getBuilder());
   Size size = sizes.getDim(x, axis);
   Size parts = max(sizes.getValue(count), 1);
   if (floorDiv(size, parts) * parts == size)
     return splitAxis(x, axis, count).mean(axis + 1, /*keepAxes=*/false);
-
-  Term total = toTerm(builder, x.getSize(axis));
-  Term divisor = toTerm(builder, sizes.emit(parts));
-  Term scaled = countUpTo(builder, count).unsqueeze(1) * total;
-  Term starts = scaled / divisor;
-  Term ends = (scaled + total + divisor - 1) / divisor;
-  Term taps = starts + countUpTo(builder, sizes.emit(ceilDiv(size, parts) + 1));
+  auto [taps, isInside, lengths] = AdaptiveWindows::get(x, axis, count);
   SmallVector<int64_t> inner = getAxisRange(2, getRank(x) + 1 - axis);
-  Term windows = x.gather(minimum(taps, total - 1), axis);
-  Term sums = where((taps < ends).unsqueeze(inner), windows, 0).sum(axis + 1);
-  return (sums / (ends - starts).toTypeOf(x).unsqueeze(inner))
-      .squeeze(axis + 1);
+  Term terms = x.gather(taps, axis);
+  Term sums = where(isInside.unsqueeze(inner), terms, 0).sum(axis + 1);
+  return (sums / lengths.toTypeOf(x).unsqueeze(inner)).squeeze(axis + 1);
+}
+
+static SmallVector<Value> getOutputSizes(Node &node, size_t axes) {
+  SmallVector<Value> sizes = node["output_size"].getSizes();
+  return sizes.size() == 1 ? SmallVector<Value>(axes, sizes.front()) : sizes;
 }
 
 template <int64_t Axes>
 static Value importAdaptiveAveragePool(Node &node) {
   Term x = node[0].getOperand();
-  SmallVector<Value> counts = node[1].getSizes();
-  if (counts.size() == 1)
-    counts.assign(Axes, Value(counts.front()));
+  SmallVector<Value> counts = getOutputSizes(node, Axes);
   SmallVector<int64_t> axes = getAxisRange(getRank(x) - Axes, getRank(x));
   if (llvm::all_of(counts, isOneInteger))
     return x.mean(axes);
@@ -132,12 +149,39 @@ static Value importAdaptiveAveragePool(Node &node) {
   return x;
 }
 
+template <int64_t Axes>
+static SmallVector<Value> importAdaptiveMaxPool(Node &node) {
+  Term x = node[0].getOperand();
+  SmallVector<Value> counts = getOutputSizes(node, Axes);
+  SmallVector<Value> sizes = node.getSizes(x);
+  ArrayRef<Value> plane = ArrayRef(sizes).take_back(Axes);
+  Term positions = countUpTo(node, node.getProduct(plane))
+                       .reshape(plane)
+                       .apply<DynamicBroadcastOp>(sizes);
+  // From the last axis on, so that ties go to the first in row-major order.
+  int64_t axis = getRank(x);
+  for (Value count : llvm::reverse(counts)) {
+    Term taps = AdaptiveWindows::get(x, --axis, count).taps;
+    Term windows = x.gather(taps, axis);
+    Value best = node.makeOf<ArgReduceOp>(node.getI64Type(), Reduction::Max,
+                                          windows, axis + 1, /*last=*/false);
+    best = node.unsqueeze(best, axis + 1);
+    positions = positions.gather(taps, axis)
+                    .apply<GatherElementsOp>(best, axis + 1)
+                    .squeeze(axis + 1);
+    x = windows.reduce(Reduction::Max, axis + 1, /*keepAxes=*/false);
+  }
+  return {x, positions};
+}
+
 void torch::registerWindowOps(OpRegistry &registry) {
   registry.add("adaptive_avg_pool1d", importAdaptiveAveragePool<1>);
   registry.add("adaptive_avg_pool2d _adaptive_avg_pool2d",
                importAdaptiveAveragePool<2>);
   registry.add("adaptive_avg_pool3d _adaptive_avg_pool3d",
                importAdaptiveAveragePool<3>);
+  registry.add("adaptive_max_pool2d", importAdaptiveMaxPool<2>);
+  registry.add("adaptive_max_pool3d", importAdaptiveMaxPool<3>);
   registry.add("avg_pool1d", importAveragePool<1>);
   registry.add("avg_pool2d", importAveragePool<2>);
   registry.add("avg_pool3d", importAveragePool<3>);

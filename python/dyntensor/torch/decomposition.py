@@ -13,10 +13,12 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from dyntensor import _compiler
 from dyntensor.errors import CompileError
+from dyntensor.torch.assertions import ASSERTIONS
 from dyntensor.torch.diagnostics import UNSUPPORTED_ADVICE, explain, find_line, refuse
 from dyntensor.torch.draws import RANDOM_INPUT
 from dyntensor.torch.program import get_graphs, keeping_sizes_dynamic
 from dyntensor.torch.replay import get_traced_order
+from dyntensor.torch.tensors import get_number_type
 
 aten: Any = torch.ops.aten
 
@@ -65,6 +67,7 @@ def decompose(program: torch.export.ExportedProgram) -> torch.export.ExportedPro
                 "in a buffer and compile the module with dyntensor.from_torch"
             )
     for graph in get_graphs(core):
+        _drop_assertions_on_storage(graph)
         for node in list(graph.nodes):
             is_op = node.op == "call_function" and node.target not in (
                 operator.getitem,
@@ -75,6 +78,22 @@ def decompose(program: torch.export.ExportedProgram) -> torch.export.ExportedPro
             if node.target == aten.as_strided.default:
                 _expose_storage(node)
     return core
+
+
+def _drop_assertions_on_storage(graph: torch.fx.Graph) -> None:
+    """Tracing asserts the range of each unknown, but a model has no offsets and strides."""
+    for node in list(graph.nodes):
+        if node.target in (aten.sym_storage_offset.default, aten.sym_stride.int):
+            uses = {node}
+            for later in graph.nodes:
+                uses.update(later.users if later in uses else ())
+            if all(use.target in ASSERTIONS or _is_number(use) for use in uses):
+                for use in reversed([each for each in graph.nodes if each in uses]):
+                    graph.erase_node(use)
+
+
+def _is_number(node: Node) -> bool:
+    return node.op == "call_function" and bool(get_number_type(node.meta.get("val")))
 
 
 def _expose_storage(node: Node) -> None:

@@ -45,13 +45,17 @@ def _can_compile(op: Any, args: Any, kwargs: Any) -> bool:  # noqa: ANN401 - any
     """A decomposition may lead to an op that is lacking, which only running it shows."""
     if is_imported(op):
         return True
-    if not (decomposition := get_decompositions().get(op)):
+    if not isinstance(op, torch._ops.OpOverload):
         return False
     if op._schema.is_mutable:
+        # An op in place becomes its twin, which has no underscore.
+        twins = getattr(torch.ops.aten, op.overloadpacket.__name__.removesuffix("_"), None)
+        if is_imported(getattr(twins, op._overloadname, op)):
+            return True
         args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, (args, kwargs))
     with _Recorder() as recorder, suppress(Exception):
-        decomposition(*args, **kwargs)
-        return not recorder.lacking
+        result = get_decompositions().get(op, op.decompose)(*args, **kwargs)
+        return result is not NotImplemented and not recorder.lacking
     return False
 
 

@@ -91,7 +91,7 @@ def _find_holders(root: Function) -> list[_Holder]:
         holders.append(holder)
         for key, value in holder.read().items():
             # A module's tables are left out of names, as they are in its `state_dict`.
-            name = holder.name if key in _TABLES else holder.spell(key)
+            name = holder.name if type(key) is str and key in _TABLES else holder.spell(key)
             pending.append((name, tuple(value) if key is None and type(value) is list else value))
 
     while pending:

@@ -24,7 +24,13 @@ Children: TypeAlias = dict[Any, Any]
 
 NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat)
 _ATOMS = (torch.Tensor, *NUMBERS, str, bytes, types.NoneType, enum.Enum)
-_GLOBAL = (type, types.ModuleType, logging.Logger)
+_GLOBAL = (
+    type,
+    types.ModuleType,
+    logging.Logger,
+    torch._ops.OperatorBase,
+    torch._ops.OpOverloadPacket,
+)
 _BASES = (collections.OrderedDict, dict, list, types.SimpleNamespace, object)
 
 
