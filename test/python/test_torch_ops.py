@@ -42,7 +42,12 @@ def test_special_values_and_promotion():
             *(x // y, x % y, x.fmod(y), x.copysign(y), x.clamp(y, y + 1), x.log2().floor()),
             *(whole // -2, whole % -3, whole.div(2, rounding_mode="trunc"), whole / 2, whole**2),
             *(small < whole.to(torch.int8), whole >= 0.5, small - 1, (x > 0) + (y > 0)),
-            *(x.half() == y.double(), x.view(torch.int32) >> 3, torch.rsub(x, y, alpha=2)),
+            *(
+                x.half() == y.double(),
+                x.half() == 0.1,
+                x.view(torch.int32) >> 3,
+                torch.rsub(x, y, alpha=2),
+            ),
         )
 
     values = torch.tensor([0, -0.0, 1, -1, 0.1, 8, -2.5, INF, -INF, NAN])

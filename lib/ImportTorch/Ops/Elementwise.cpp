@@ -188,8 +188,12 @@ static Value importIgnoringNaN(Node &node) {
 template <Predicate Kind>
 static Value importComparison(Node &node) {
   Type type = promoteTypes(node[0].getTyped().type, node[1].getTyped().type);
-  Term lhs = asNumbers(node[0].getAs(type));
-  return node.compare(Kind, lhs, asNumbers(node[1].getAs(type)));
+  // A 16-bit float must equal the number that it was rounded from.
+  auto round = [&](Argument operand) {
+    return asNumbers(node.wrap(node.roundTo(operand.getTerm(), type)));
+  };
+  Term lhs = round(node[0]);
+  return node.compare(Kind, lhs, round(node[1]));
 }
 
 //===----------------------------------------------------------------------===//

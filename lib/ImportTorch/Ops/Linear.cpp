@@ -167,7 +167,8 @@ static Value importLogDeterminant(Node &node) {
 
 void torch::registerLinearOps(OpRegistry &registry) {
   registry.add("_cdist_forward", importDistances);
-  registry.add("_grouped_mm transformers::grouped_mm_fallback", importGroupedProduct);
+  registry.add("_grouped_mm transformers::grouped_mm_fallback",
+               importGroupedProduct);
   registry.add("_pdist_forward", importPairDistances);
   registry.add("addbmm addmm addmv baddbmm", importAddProduct);
   registry.add("bmm matmul mm", importMatMul);
