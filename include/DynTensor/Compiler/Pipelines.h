@@ -31,7 +31,8 @@ struct ToLLVMOptions : PassPipelineOptions<ToLLVMOptions> {
   Option<bool> exactNonFinite{
       *this, "exact-nonfinite", llvm::cl::init(false),
       llvm::cl::desc(
-          "Compute every convolution directly, without Winograd's algorithm")};
+          "Keep NaN and infinities where they are: use neither Winograd's "
+          "algorithm, nor dyn.attention for one that is spelled out")};
   Option<bool> bf16{
       *this, "bf16", llvm::cl::init(false),
       llvm::cl::desc("Multiply by weights in bfloat16, if the target can")};

@@ -91,8 +91,8 @@ static void allocateStore(const char *site, Tensor &store, int64_t axis,
     size_t placeBytes = bytes / length;
     auto allowed = static_cast<int64_t>(
         loans->getSpareBytes(loans->state, input, bytes) / placeBytes);
-    int64_t spare = std::min(
-        {getWantedRoom(length), allowed, kMaxAxisSize - length});
+    int64_t spare =
+        std::min({getWantedRoom(length), allowed, kMaxAxisSize - length});
     if (Buffer *roomy = context.tryAllocate(bytes + spare * placeBytes)) {
       store.buffer = roomy;
       store.data = roomy->getData();
