@@ -285,24 +285,37 @@ void ManyRows::forEachPiece(Run vectors, TileBody body) {
       [&] { body(math.constant(0), tileVectors); });
 }
 
-/// Returns the sums for each line, and within that for each vector.
+/// Returns the sums for each line, and within that for each vector. `steps`
+/// start at a multiple of `kMaxHeight`.
 SmallVector<Value> ManyRows::multiplyTile(Run steps, int64_t vectors,
                                           int64_t height, Factor getVector,
                                           Factor getScalar) {
-  return fold(steps, 1, Values(vectors * height, getFloats(0)),
-              [&](Value step, ValueRange sums) {
-                auto rows = llvm::map_to_vector(
-                    llvm::seq(vectors), [&](int64_t vector) {
-                      return load(getVector(step, vector));
-                    });
-                Values next;
-                for (int64_t line : llvm::seq(height)) {
-                  Value scalar = loadSplat(getScalar(step, line));
-                  for (Value row : rows)
-                    next.push_back(multiplyAdd(scalar, row, sums[next.size()]));
-                }
-                return next;
-              });
+  auto addStep = [&](Value step, ValueRange sums) {
+    auto rows = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) {
+      return load(getVector(step, vector));
+    });
+    Values next;
+    for (int64_t line : llvm::seq(height)) {
+      Value scalar = loadSplat(getScalar(step, line));
+      for (Value row : rows)
+        next.push_back(multiplyAdd(scalar, row, sums[next.size()]));
+    }
+    return next;
+  };
+  // Whole tiles take several steps at a time, so that counting costs less.
+  int64_t copies = vectors == tileVectors
+                       ? std::min(kMaxHeight * 2 / height, kMaxHeight)
+                       : 1;
+  Value middle = copies == 1 ? steps.first : roundDown(steps.end, copies);
+  Values sums = fold({steps.first, middle}, copies,
+                     Values(vectors * height, getFloats(0)),
+                     [&](Value step, ValueRange before) {
+                       Values after = before;
+                       for (int64_t copy : llvm::seq(copies))
+                         after = addStep(offset(step, copy), after);
+                       return after;
+                     });
+  return fold({middle, steps.end}, 1, sums, addStep);
 }
 
 /// `keys` count from the start of the block.

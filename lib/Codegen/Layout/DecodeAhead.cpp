@@ -96,7 +96,11 @@ static void storeInPanels(const DecodedFactor &factor, FormulaOp kernel,
   for (LoopAxis axis : loops)
     indices.push_back(axis.index);
   indices.push_back(first.getIndices().back());
-  factor.use->set(ReadPanelOp::create(builder, panels, indices));
+  IntegerAttr size;
+  if (first.getPanelSize())
+    size = builder.getI64IntegerAttr(panels.getType().getNumElements() /
+                                     shape.front());
+  factor.use->set(ReadPanelOp::create(builder, panels, indices, size));
   eraseUnusedOps(*yield->getBlock());
 }
 

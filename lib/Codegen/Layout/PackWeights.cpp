@@ -116,7 +116,12 @@ static Value readFromPanels(tensor::ExtractOp read, FormulaOp kernel,
   for (LoopAxis axis : packing.loopAxes)
     indices.push_back(axis.index);
   indices.push_back(math.remainder(column, width));
-  return kernel::ReadPanelOp::create(builder, panels, indices);
+  IntegerAttr size;
+  if (auto type = cast<ShapedType>(panels.getType());
+      type.hasStaticShape() && packing.batchAxes.empty())
+    size = builder.getI64IntegerAttr(
+        ShapedType::getNumElements(type.getShape().drop_front()));
+  return kernel::ReadPanelOp::create(builder, panels, indices, size);
 }
 
 static bool isConstant(tensor::ExtractOp read) {

@@ -111,6 +111,17 @@ static uint64_t countSteps(scf::ForOp loop) {
   return getStaticTripCount(loop).value_or(INT64_MAX);
 }
 
+/// Returns `most` steps, or somewhat fewer that divide those of `loop`. Blocks
+/// of one length can be unrolled.
+static int64_t chooseEvenBlock(scf::ForOp loop, int64_t most) {
+  constexpr int64_t kGranule = 4;
+  if (std::optional<int64_t> length = getStaticTripCount(loop))
+    for (int64_t steps = most; 2 * steps > most; steps -= kGranule)
+      if (*length % steps == 0)
+        return steps;
+  return most;
+}
+
 static void blockSum(ArrayRef<scf::ForOp> nest, Variation &columns,
                      const Target &target) {
   scf::ForOp innermost = nest.back();
@@ -143,7 +154,9 @@ static void blockSum(ArrayRef<scf::ForOp> nest, Variation &columns,
     return;
   for (; countSteps(nest.back()) <= limit; nest = nest.drop_back())
     limit /= countSteps(nest.back());
-  splitIntoBlocks(nest, static_cast<int64_t>(limit), totalType);
+  splitIntoBlocks(nest,
+                  chooseEvenBlock(nest.back(), static_cast<int64_t>(limit)),
+                  totalType);
 }
 
 void dyn::blockSums(Block &body, Variation &columns, const Target &target) {

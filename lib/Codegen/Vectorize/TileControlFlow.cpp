@@ -14,6 +14,8 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Transforms/RegionUtils.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::dyn;
 
@@ -128,6 +130,26 @@ TileEmitter::getPlaces(Value value, Place wanted, Scope &scope) {
   return places;
 }
 
+/// Returns how many steps of a product's innermost loop go into one iteration,
+/// so that counting takes few of the CPU's slots. It would cost more compile
+/// time than it saves in a short loop or a small tile, and LLVM would reorder
+/// integer sums.
+static int64_t countCopiesOfStep(scf::ForOp loop, size_t places) {
+  constexpr int64_t kMinSteps = 32;
+  constexpr size_t kMinPlaces = 10;
+  constexpr size_t kSumsPerIteration = 48;
+  int64_t steps = getStaticTripCount(loop).value_or(0);
+  auto isPlain = [](Operation &op) { return op.getNumRegions() == 0; };
+  if (steps < kMinSteps || places < kMinPlaces || loop.getNumResults() != 1 ||
+      !loop.getResult(0).getType().isF32() ||
+      !loop.getInductionVar().getType().isIndex() ||
+      getArithmeticCost(*loop.getBody()) > 3 ||
+      !llvm::all_of(*loop.getBody(), isPlain))
+    return 1;
+  return std::gcd(steps, static_cast<int64_t>(llvm::bit_floor(
+                             std::max<size_t>(kSumsPerIteration / places, 1))));
+}
+
 void TileEmitter::emitLoop(scf::ForOp loop, Place place, Scope &scope) {
   Form form = getNaturalForm(loop.getResult(0));
   if (form == Form::FirstLane && vectorizesItself(loop)) {
@@ -170,6 +192,17 @@ void TileEmitter::emitLoop(scf::ForOp loop, Place place, Scope &scope) {
       loop.getInductionVar().getType().isIndex()) {
     for (int64_t index : llvm::seq(steps))
       carried = step(buildIndex(builder, index), carried);
+  } else if (int64_t copies = countCopiesOfStep(loop, places.size());
+             copies > 1) {
+    carried = buildFor(
+        builder, bounds[0], bounds[1], buildIndex(builder, copies), carried,
+        [&](Value index, ValueRange sums) {
+          SmallVector<Value> next = sums;
+          for (int64_t copy : llvm::seq(copies))
+            next = step(addIndices(builder, index, buildIndex(builder, copy)),
+                        next);
+          return next;
+        });
   } else {
     carried = buildFor(builder, bounds[0], bounds[1], bounds[2], carried, step);
   }

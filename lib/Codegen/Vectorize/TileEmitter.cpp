@@ -9,6 +9,7 @@
 #include "TileEmitter.h"
 
 #include "Analysis/Kernel.h"
+#include "IndexBuilder.h"
 #include "VectorBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -254,17 +255,38 @@ Value TileEmitter::emitTransposedLoad(memref::LoadOp load, Place place) {
   return vectors[place.row];
 }
 
-/// Asks once for each cache line of a panel.
-void TileEmitter::emitPrefetch(Value buffer, Value first, Place place) {
+void TileEmitter::emitPrefetch(kernel::ReadPanelOp read, Value buffer,
+                               Value first, Place place) {
   constexpr int64_t kLineBytes = 64;
+  // A step with fewer sums has no slots to spare for both kinds.
+  constexpr int64_t kSumsForBoth = 16;
+  auto ask = [&](Value offset, unsigned locality) {
+    memref::PrefetchOp::create(builder, buffer, offset, /*isWrite=*/false,
+                               locality, /*isDataCache=*/true);
+  };
+  IntegerAttr panelSize = prefetch.share ? read.getPanelSizeAttr() : nullptr;
   int64_t bytes = getElementTypeOrSelf(buffer).getIntOrFloatBitWidth() / 8;
   int64_t column = place.vector * width.lanes;
-  if (column * bytes % kLineBytes == 0)
-    memref::PrefetchOp::create(
-        builder, buffer,
-        addIndices(builder, first,
-                   buildIndex(builder, column + prefetchBytes / bytes)),
-        /*isWrite=*/false, /*localityHint=*/3, /*isDataCache=*/true);
+  if (column * bytes % kLineBytes == 0 &&
+      (!panelSize || height * width.vectors >= kSumsForBoth))
+    ask(addIndices(builder, first,
+                   buildIndex(builder, column + prefetch.bytes / bytes)),
+        /*locality=*/3);
+  if (!panelSize || place.vector != 0)
+    return;
+
+  // The tile walks its share as it walks the panel, only more slowly.
+  IndexBuilder math(builder);
+  auto shrink = [&](Value offset) -> Value {
+    return arith::ShRUIOp::create(builder, offset, prefetch.shareBits);
+  };
+  Value size = math.constant(panelSize.getInt());
+  Value panel = math.multiply(
+      math.divide(firstColumn, math.constant(width.getColumns())), size);
+  Value share = math.add(math.add(panel, size),
+                         shrink(math.multiply(prefetch.share, size)));
+  ask(math.add(math.subtract(share, shrink(panel)), shrink(first)),
+      /*locality=*/2);
 }
 
 Value TileEmitter::emitLoad(Operation *load, Place place, Scope &scope) {
@@ -287,8 +309,8 @@ Value TileEmitter::emitLoad(Operation *load, Place place, Scope &scope) {
         builder, first, buildIndex(builder, step * place.vector * width.lanes));
     return buildStridedLoad(builder, buffer, offset, step, width.lanes, mask);
   };
-  if (isPadded && prefetchBytes > 0)
-    emitPrefetch(buffer, first, place);
+  if (isPadded && prefetch.bytes > 0)
+    emitPrefetch(cast<kernel::ReadPanelOp>(load), buffer, first, place);
   if (stride)
     return loadWithStride(*stride);
 

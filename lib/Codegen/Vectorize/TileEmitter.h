@@ -11,6 +11,7 @@
 
 #include "Analysis/Variation.h"
 #include "DynTensor/Codegen/Target.h"
+#include "DynTensor/Dialect/Kernel/KernelOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -70,7 +71,17 @@ public:
   void bind(Value argument, Place place, Value vector);
   void emitStores(memref::StoreOp store);
 
-  void setPrefetchDistance(int64_t bytes) { prefetchBytes = bytes; }
+  /// How the tiles that run down a panel of weights ask for memory.
+  struct Prefetch {
+    /// How far ahead in the panel itself, or 0 for no prefetching at all.
+    int64_t bytes = 0;
+    /// The next panel is cut into `2 ^ shareBits` shares, and this tile asks
+    /// for one. Memory is then read while all tiles compute, not only the
+    /// first.
+    Value share;
+    Value shareBits;
+  };
+  void setPrefetch(Prefetch wanted) { prefetch = wanted; }
 
 private:
   enum class Form : uint8_t { FirstLane, Stride, Vector };
@@ -108,7 +119,8 @@ private:
   Value emitStride(Value value, Place place);
   Value emitLinearVector(Value value, Place place);
   Value emitVectorOp(Operation *op, Place place, Scope &scope);
-  void emitPrefetch(Value buffer, Value first, Place place);
+  void emitPrefetch(kernel::ReadPanelOp read, Value buffer, Value first,
+                    Place place);
   Value emitLoad(Operation *load, Place place, Scope &scope);
   Value emitTransposedLoad(memref::LoadOp load, Place place);
   void emitBranch(scf::IfOp branch, Place place, Scope &scope);
@@ -124,7 +136,7 @@ private:
   Value rowIndex;
   TileWidth width;
   int64_t height = 1;
-  int64_t prefetchBytes = 0;
+  Prefetch prefetch;
   Variation columns;
   Variation rows;
 

@@ -21,9 +21,9 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace mlir::dyn {
 #define GEN_PASS_DEF_VECTORIZEKERNELSPASS
@@ -126,6 +126,24 @@ private:
     return axis ? loop.getBody()->getArgument(*axis) : Value();
   }
 
+  /// Returns the exponent of the largest power of two up to a positive `index`.
+  Value buildLog2(Value index) {
+    Value word =
+        arith::IndexCastOp::create(builder, builder.getI64Type(), index);
+    Value zeros = arith::IndexCastOp::create(
+        builder, builder.getIndexType(),
+        mlir::math::CountLeadingZerosOp::create(builder, word));
+    return math.subtract(math.constant(63), zeros);
+  }
+
+  /// Returns the share of the next panel that the tile at `firstRow` asks for.
+  Value getPrefetchShare(Value firstRow) {
+    Value tile = math.divide(math.subtract(firstRow, taskRow),
+                             math.constant(heights.front()));
+    Value shares = arith::ShLIOp::create(builder, math.constant(1), shareBits);
+    return math.minimum(tile, math.subtract(shares, math.constant(1)));
+  }
+
   /// Returns the end of the last whole step from `begin` towards `end`.
   Value roundDown(Value begin, Value end, int64_t step) {
     Value length = math.subtract(end, begin);
@@ -162,6 +180,14 @@ private:
   }
 
   void buildRows(Value begin, Value end) {
+    if (schedule.getPrefetch()) {
+      // As many shares as tiles, rounded down to a power of two.
+      Value tiles = math.maximum(math.divide(math.subtract(end, begin),
+                                             math.constant(heights.front())),
+                                 math.constant(1));
+      shareBits = buildLog2(tiles);
+      taskRow = begin;
+    }
     for (int64_t height : heights) {
       Value middle = roundDown(begin, end, height);
       math.repeat(begin, middle, math.constant(height),
@@ -179,8 +205,11 @@ private:
                         getIndex(columnAxis), width,
                         /*isAligned=*/true, getIndex(rowAxis));
     // The loop of a single row is so short that the CPU runs ahead by itself.
-    if (height > 1)
-      emitter.setPrefetchDistance(schedule.getPrefetch());
+    if (height > 1 && schedule.getPrefetch())
+      emitter.setPrefetch(
+          {schedule.getPrefetch(),
+           height == heights.front() ? getPrefetchShare(firstRow) : Value(),
+           shareBits});
     emitter.startRows(firstRow, height);
     Value columns = getSize(columnAxis);
     auto buildTile = [&](Value column, bool isMasked) {
@@ -219,6 +248,9 @@ private:
   IRMapping outerIndices;
   Value firstColumn;
   Value endColumn;
+  /// Of the current task, if it prefetches.
+  Value taskRow;
+  Value shareBits;
 };
 
 struct VectorizeKernelsPass final

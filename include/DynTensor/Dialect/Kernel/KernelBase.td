@@ -69,7 +69,8 @@ def Kernel_ScheduleAttr : Kernel_Attr<"Schedule", "schedule"> {
     columns wide; with one lane, elements are computed one at a time. Tiles run
     down `row_axis` at the first of `heights`, and the others take the rows that
     are left. A task is `task_tiles` tiles tall and `task_columns` wide, where 0
-    stands for all. Panels are prefetched `prefetch` bytes ahead, unless that is 0.
+    stands for all. Unless `prefetch` is 0, panels are asked for that many bytes
+    ahead, and the tiles of a task share out the asking for the next panel.
 
     ```mlir
     #kernel.schedule<lanes = 16, vectors = 4, row_axis = 0,

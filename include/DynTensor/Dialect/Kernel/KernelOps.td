@@ -220,12 +220,15 @@ def Kernel_ReadPanelOp : Kernel_ReadOp<"read_panel", [
   let description = [{
     The source holds one panel for each column of tiles, padded to the tile's
     width. So a vector of such reads needs no mask, and what follows it in
-    memory is what the kernel reads next.
+    memory is what the kernel reads next. With `panel_size`, the source holds
+    nothing but panels of that many elements.
 
     ```mlir
     %0 = kernel.read_panel %w[%panel, %k, %column] : tensor<3x100x64xf32>
     ```
   }];
+  let arguments = (ins AnyTypeOf<[AnyRankedTensor, AnyMemRef]>:$source,
+                       Variadic<Index>:$indices, OptionalAttr<I64Attr>:$panel_size);
   let results = (outs AnyType:$result);
 }
 
