@@ -40,7 +40,12 @@ def test_compiling_leaves_no_trace(model):
     before = get_state()
     dyntensor.compile(model)
     assert get_state() == before
-    assert "libLLVM.so.22" not in Path("/proc/self/maps").read_text()
+
+
+def test_llvm_stays_out_of_the_process(model):
+    maps = run_python(f"{PRELUDE}print(attempt(), open('/proc/self/maps').read())", model)
+    assert maps.startswith("(1, 64)")
+    assert "libLLVM" not in maps
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ def test_complex_numbers():
 def test_attention():
     def function(x):
         attend, keys = fn.scaled_dot_product_attention, x[:, :2]
-        scores = torch.einsum("bhik,bhjk->bij", x, x)[:, None]
+        scores = (x @ x.mT).sum(1, keepdim=True)
         return (
             attend(x, keys, keys, is_causal=True, enable_gqa=True),
             attend(x, x, x, scores, scale=0.3),
@@ -165,6 +165,16 @@ def test_attention():
         )
 
     check(function, (2, 4, 5, 3), (2, 4, 1, 3), (2, 4, 20, 3))
+
+
+def test_einsum():
+    def function(x):
+        return torch.einsum("bhik,bhjk->bij", x, x)
+
+    # PyTorch's own tracing of it asks whether a size is 1, which thus takes another version.
+    compiled = dyntensor.from_torch(function, torch.randn(2, 4, 5, 3), dynamic_shapes=[{2: "n"}])
+    for length in 5, 20, 1:
+        assert_matches(compiled, function, torch.randn(2, 4, length, 3))
 
 
 @pytest.mark.parametrize(

@@ -42,10 +42,28 @@ def _make_step(steps: torch.Tensor) -> torch.Tensor:
 
 
 @contextmanager
+def _multiplying_copies() -> Iterator[None]:
+    """`matmul` tries to view its factors, and so asks whether a transposed axis has size 1."""
+    op, key = torch.ops.aten.matmul.default, torch._C.DispatchKey.CompositeImplicitAutograd
+    multiply = op.py_kernels[key]
+
+    def multiply_copies(*factors: torch.Tensor, **options: object) -> object:
+        dense = torch.contiguous_format
+        return multiply(*(factor.clone(memory_format=dense) for factor in factors), **options)
+
+    with (
+        mock.patch.dict(op.py_kernels, {key: multiply_copies}),
+        mock.patch.dict(op._dispatch_cache, clear=True),
+    ):
+        yield
+
+
+@contextmanager
 def keeping_sizes_dynamic() -> Iterator[None]:
     """Otherwise sizes of 0 and 1 are special cases, and `nn.LSTM` and `nn.GRU` are unrolled."""
     with ExitStack() as patches:
         patches.enter_context(shape_config.patch(backed_size_oblivious=True))
+        patches.enter_context(_multiplying_copies())
         # To get an example of a step, `scan` asks whether there are any.
         scan = importlib.import_module("torch._higher_order_ops.scan")
         patches.enter_context(mock.patch.object(scan, "first_slice_copy", _make_step))
