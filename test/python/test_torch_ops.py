@@ -167,6 +167,13 @@ def test_attention():
     check(function, (2, 4, 5, 3), (2, 4, 1, 3), (2, 4, 20, 3))
 
 
+def test_attention_in_windows_with_a_bias_of_five_axes():
+    def function(x):
+        return ((x @ x.mT + x[..., :1].mT).softmax(-1) @ x,)
+
+    check(function, (2, 3, 2, 5, 4), (2, 3, 2, 1, 4), (2, 3, 2, 20, 4))
+
+
 def test_einsum():
     def function(x):
         return torch.einsum("bhik,bhjk->bij", x, x)

@@ -37,11 +37,12 @@ std::optional<AttentionLowering::Window> AttentionLowering::findUnhiddenKeys() {
       (!hidesAlways && (op.getFirst() || op.getEnd())))
     return std::nullopt;
   Shape shape(scores.size(), lowering.getShapes().getConstant(1));
-  for (Value part : {Value(op.getMask()), Value(op.getBias())})
-    if (part)
-      for (auto [size, own] :
-           llvm::zip(llvm::reverse(shape), llvm::reverse(getShape(part))))
-        size = broadcast(size, own);
+  for (Value part : {Value(op.getMask()), Value(op.getBias())}) {
+    Shape partShape = part ? getShape(part) : Shape();
+    for (auto [size, own] :
+         llvm::zip(llvm::reverse(shape), llvm::reverse(partShape)))
+      size = broadcast(size, own);
+  }
   if (shape.back().is(1))
     return std::nullopt;
 

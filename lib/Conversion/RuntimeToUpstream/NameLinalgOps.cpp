@@ -23,7 +23,8 @@ using namespace mlir::dyn;
 static AffineMap getOrderedMap(linalg::LinalgOp op, OpOperand *operand) {
   SmallVector<AffineExpr> loops(op.getNumLoops());
   unsigned count = 0;
-  for (AffineMap map : llvm::reverse(op.getIndexingMapsArray()))
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  for (AffineMap map : llvm::reverse(maps))
     for (AffineExpr expr : map.getResults())
       if (auto loop = dyn_cast<AffineDimExpr>(expr);
           loop && !loops[loop.getPosition()])
