@@ -9,6 +9,7 @@
 #include "Backend.h"
 
 #include "DynTensor/Codegen/Target.h"
+#include "MaskedStores.h"
 #include "Partition.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/InstIterator.h"
@@ -215,6 +216,7 @@ static void optimize(Module &module, TargetMachine &machine) {
           ? buildQuickPipeline()
           : builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
   passes.run(module, modules);
+  mlir::dyn::expandConstantMaskedStores(module);
 }
 
 Expected<ObjectCode> Backend::emit(Module &module, CodeGenFileType type,

@@ -28,6 +28,7 @@ dyn_library(DynCompiler
   FileKind.cpp
   Inspect.cpp
   Linker.cpp
+  MaskedStores.cpp
   Partition.cpp
   PassSteps.cpp
   Seal.cpp
