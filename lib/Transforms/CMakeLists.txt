@@ -24,6 +24,7 @@ dyn_library(DynTransforms USES_DYN_OPS
   Products/NarrowProducts.cpp
   Products/Quantized.cpp
   Products/RecognizeAttention.cpp
+  Products/Requantize.cpp
   Products/Scores.cpp
   Products/Softmax.cpp
   Products/Views.cpp

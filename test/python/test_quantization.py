@@ -3,7 +3,9 @@
 import dyntensor
 import numpy as np
 import pytest
+from emulation import NEON
 from fanout import assert_computes, assert_fails, fan_out, integers
+from onnx.reference import ReferenceEvaluator
 from support import assert_matches_onnxruntime, assert_same, parse_onnx, random
 
 
@@ -78,3 +80,42 @@ def test_a_round_trip_saturates_and_gives_the_lowest_code_for_nan(zero):
     want = (codes.astype(np.float32) - zero) / 2
     assert_same(dyntensor.compile(model).run({"x": x})["q"], codes)
     assert dyntensor.compile(fused).run({"x": x})["y"].tobytes() == want.tobytes()
+
+
+@pytest.mark.arm(NEON)
+@pytest.mark.parametrize(("dtype", "zero"), [(np.uint8, 0), (np.uint8, 201), (np.int8, -128)])
+def test_a_quantised_block_gives_the_exact_codes(cpu, dtype, zero):
+    """With powers of two for scales, no float is rounded, and many are ties."""
+    text = """g (float[n, 8, h, w] x) => (y, floats) {
+        xq = QuantizeLinear(x, s, z)
+        xd = DequantizeLinear(xq, s, z)
+        ud = DequantizeLinear<axis = 0>(u, scales)
+        wide = Conv(xd, ud, bias)
+        wq = QuantizeLinear(wide, t, z)
+        wd = DequantizeLinear(wq, t, z)
+        dd = DequantizeLinear<axis = 0>(d, scales)
+        deep = Conv<group = 40, pads = [1, 1, 1, 1]>(wd, dd, bias)
+        active = Clip(deep, low, high)
+        y = QuantizeLinear(active, coarse, z)
+        other = Conv<group = 40, pads = [1, 1, 1, 1], strides = [2, 2]>(wd, dd)
+        oq = QuantizeLinear(other, coarse, z)
+        od = DequantizeLinear(oq, coarse, z)
+        floats = Add(od, other)
+    }"""
+    model = parse_onnx(
+        text,
+        21,
+        u=integers(-128, 128, 40, 8, 1, 1, dtype=np.int8),
+        d=integers(-128, 128, 40, 1, 3, 3, dtype=np.int8),
+        scales=np.float32(0.5) ** integers(6, 9, 40, dtype=np.float32),
+        bias=integers(-40, 40, 40, dtype=np.float32) / 4,
+        z=dtype(zero),
+        **dict(zip(["s", "t", "coarse"], np.float32([2**-5, 2**-4, 2**-2]), strict=True)),
+        **dict(zip(["low", "high"], np.float32([-7, 30]), strict=True)),
+    )
+    compiled = dyntensor.compile(model, cpu=cpu)
+    for size in [(1, 8, 1, 1), (2, 8, 5, 19), (1, 8, 30, 33)]:
+        inputs = {"x": 2 * random(*size)}
+        want = ReferenceEvaluator(model).run(None, inputs)
+        for got, exact in zip(compiled.run(inputs).values(), want, strict=True):
+            np.testing.assert_array_equal(got, exact)

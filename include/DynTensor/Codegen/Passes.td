@@ -59,7 +59,9 @@ def FuseKernelsPass : Pass<"dyn-fuse-kernels", "::mlir::func::FuncOp"> {
   let description = [{
     Replaces reads of a kernel's result by its body. That one rewrite fuses
     elementwise chains, slices, gathers and transposes, the epilogues of
-    contractions, and the row reductions of softmax and normalisations.
+    contractions, and the row reductions of softmax and normalisations. The
+    window of a pool or of a depthwise convolution also takes in the padding of
+    its input, and its dequantisation.
   }];
 }
 

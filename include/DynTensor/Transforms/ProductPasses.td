@@ -44,7 +44,9 @@ def NarrowProductsPass : Pass<"dyn-narrow-products", "::mlir::ModuleOp"> {
   let description = [{
     Takes the micro-kernels from the module's `kernel.target`. Zero points move
     behind the product, which is exact. If the operands are dequantised, so do
-    their scales, and the sums become exact integers.
+    their scales, and the sums become exact integers. Those of a depthwise
+    convolution stay floats, which hold them exactly. A quantisation that follows
+    is merged into the scales.
 
     Example: `test/Transforms/Products/narrow-products.mlir`.
   }];

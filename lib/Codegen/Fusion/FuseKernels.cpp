@@ -34,6 +34,10 @@ static constexpr int64_t kRecomputeBudget = 96;
 /// hides behind storing an element.
 static constexpr int64_t kBroadcastBudget = 12;
 
+/// Likewise, on each tap of a window, so that it can read bytes. Such a kernel
+/// waits for the cache rather than for its arithmetic.
+static constexpr int64_t kWideningBudget = 4;
+
 /// A formula that costs more needs the elements along its unrolled axes to
 /// share their work.
 static constexpr int64_t kMaxUnsharedCost = 16;
@@ -145,6 +149,25 @@ static bool narrowsKernel(FormulaOp kernel) {
              });
 }
 
+/// Returns true if a kernel, with those that it reads, makes wider numbers of
+/// bytes in at most `budget` instructions.
+static bool widensBytes(FormulaOp kernel, int64_t budget = kWideningBudget) {
+  budget -= std::max<int64_t>(getArithmeticCost(*kernel.getBody()), 1);
+  auto reads =
+      llvm::filter_to_vector(getReads(kernel), [](tensor::ExtractOp read) {
+        return !read.getIndices().empty();
+      });
+  if (budget < 0 || reads.size() != 1 ||
+      reads.front()->getParentOp() != kernel ||
+      !llvm::equal(reads.front().getIndices(),
+                   kernel.getBody()->getArguments()) ||
+      kernel.getType().getElementType().isInteger(8))
+    return false;
+  auto source = reads.front().getTensor().getDefiningOp<FormulaOp>();
+  return reads.front().getType().isInteger(8) ||
+         (source && widensBytes(source, budget));
+}
+
 /// Returns true if the consumer runs more often than the producer.
 static bool isInDeeperLoop(FormulaOp producer, FormulaOp consumer) {
   return consumer->getParentOfType<LoopLikeOpInterface>() !=
@@ -174,12 +197,13 @@ public:
     bool isInlined = isView(producer) || shouldInline(producer, reads);
     // A padded copy is cheap beside a dense convolution, and keeps its inner
     // loop free of tests. Other windows do too little per element to afford it.
+    bool suitsWindows = !isInlined && widensBytes(producer);
     bool pads = !isInlined && isPaddedView(producer);
     for (tensor::ExtractOp read : reads)
       if (isInlined ||
-          (pads &&
-           (isUnsharedWindow(read, read->getParentOfType<FormulaOp>()) ||
-            padsOuterLoopOnly(producer, read))))
+          ((pads || suitsWindows) &&
+           isUnsharedWindow(read, read->getParentOfType<FormulaOp>())) ||
+          (pads && padsOuterLoopOnly(producer, read)))
         inlineAt(read, producer);
     if (producer.use_empty())
       producer.erase();

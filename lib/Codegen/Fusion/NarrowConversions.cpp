@@ -157,8 +157,11 @@ static void mergeNaNIntoClamp(arith::SelectOp choice) {
 
   ImplicitLocOpBuilder builder(choice.getLoc(), choice);
   real = skipZeroTerms(real);
-  bool isWhole = real.getDefiningOp<math::RoundEvenOp>() &&
-                 range.most == std::floor(range.most);
+  // Rounding comes last, where the conversion can do it.
+  auto rounding = real.getDefiningOp<math::RoundEvenOp>();
+  bool isWhole = rounding && range.most == std::floor(range.most);
+  if (isWhole)
+    real = rounding.getOperand();
   for (auto [isWithin, limit] : {std::pair(CmpFPredicate::OGT, 0.0),
                                  std::pair(CmpFPredicate::OLT, range.most)}) {
     Value bound = arith::ConstantOp::create(
@@ -167,8 +170,10 @@ static void mergeNaNIntoClamp(arith::SelectOp choice) {
         builder, arith::CmpFOp::create(builder, isWithin, real, bound), real,
         bound);
   }
-  if (isWhole)
+  if (isWhole) {
+    real = math::RoundEvenOp::create(builder, real);
     skipRoundTrips(choice, real, range.most);
+  }
   choice.replaceAllUsesWith(
       arith::FPToSIOp::create(builder, choice.getType(), real).getResult());
 }

@@ -376,6 +376,17 @@ static LogicalResult expandExtremeOfLanes(vector::ReductionOp op,
   return success();
 }
 
+/// x86 rounds as it converts, but LLVM uses that only for the current rounding
+/// mode. The runtime sets that to the nearest.
+static LogicalResult roundInConversion(math::RoundEvenOp op,
+                                       PatternRewriter &rewriter) {
+  if (!isa<VectorType>(op.getType()) || !getElementTypeOrSelf(op).isF32() ||
+      !llvm::all_of(op->getUsers(), llvm::IsaPred<arith::FPToSIOp>))
+    return rewriter.notifyMatchFailure(op, "the float is needed");
+  rewriter.replaceOpWithNewOp<LLVM::RintOp>(op, op.getOperand());
+  return success();
+}
+
 static bool callsLibrary(Operation *op) {
   return isa<math::AcosOp, math::AcoshOp, math::AsinOp, math::AsinhOp,
              math::AtanOp, math::AtanhOp, math::CosOp, math::CoshOp,
@@ -396,6 +407,7 @@ struct ExpandMathPass final : dyn::impl::ExpandMathPassBase<ExpandMathPass> {
     set.add(expandExtreme<arith::MaximumFOp, CmpFPredicate::OLT>);
     set.add(expandExtreme<arith::MinimumFOp, CmpFPredicate::OGT>);
     set.add(expandExtremeOfLanes);
+    set.add(roundInConversion);
     populateDerivedFunctionPatterns(set);
     populateMathPolynomialApproximationPatterns(set, [](StringRef name) {
       return name == math::Log1pOp::getOperationName() ||

@@ -14,7 +14,7 @@
 #include "DynTensor/Weights/Storage.h"
 #include "InferringBuilder.h"
 #include "Quantized.h"
-#include "Views.h"
+#include "Requantize.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::dyn {
@@ -30,33 +30,14 @@ using kernel::MicroKernel;
 /// A sum of floats does not wrap, and one of integers cannot up to this length.
 static constexpr int64_t kMaxScaledTerms = INT32_MAX / (255 * 255);
 
+/// Up to this length, float32 holds every sum of products of bytes exactly.
+static constexpr int64_t kMaxFloatTerms = (1 << 24) / (255 * 255);
+
 /// Returns what turns the bytes of `operand` into those of `type`.
 static int64_t getShift(const Quantized &operand, FactorType type) {
   if (operand.isUnsigned() != type.isSigned)
     return 0;
   return type.isSigned ? INT8_MIN : -INT8_MIN;
-}
-
-/// Turns the division that quantises `sums` into a product. Narrowing has
-/// changed their last bits already, and a division takes as long as a short
-/// sum.
-static void multiplyByReciprocals(Value sums, int depth = 3) {
-  for (Operation *user :
-       SetVector<Operation *>(sums.user_begin(), sums.user_end())) {
-    if (depth > 0 && isa<AddOp, MaxOp, MinOp, tensor::CastOp>(user))
-      multiplyByReciprocals(user->getResult(0), depth - 1);
-    auto division = dyn_cast<DivOp>(user);
-    std::optional<double> scale =
-        division ? matchNumber(division.getRhs()) : std::nullopt;
-    if (!scale || !std::isnormal(static_cast<float>(1 / *scale)) ||
-        division.getRhs().getType().getRank() != 0 ||
-        !llvm::all_of(division->getUsers(), llvm::IsaPred<RoundOp>))
-      continue;
-    InferringBuilder builder(division);
-    Value reciprocal = builder.getScalar(
-        builder.getF32FloatAttr(static_cast<float>(1 / *scale)));
-    builder.replace(division, builder.map<MulOp>(sums, reciprocal));
-  }
 }
 
 namespace {
@@ -70,20 +51,24 @@ public:
 
   /// Adds to `dequantized` a result that is now scaled from integers.
   void run(ArrayRef<const MicroKernel *> microKernels,
-           SmallVectorImpl<Value> &dequantized) {
+           SmallVectorImpl<MulOp> &dequantized) {
     if (!matchOperands())
       return;
     const auto *found = llvm::find_if(
         microKernels, [&](const MicroKernel *row) { return canUse(*row); });
-    if (found == microKernels.end())
+    Value result;
+    if (found != microKernels.end())
+      result = (*found)->lhs.bits == 8 ? multiplyBytes(**found)
+                                       : multiplyCentred(**found);
+    else if (canSumInFloats())
+      result = multiplyWholeFloats();
+    else
       return;
-    Value result = (*found)->lhs.bits == 8 ? multiplyBytes(**found)
-                                           : multiplyCentred(**found);
     if (lhs.scale) {
       result = builder.map<MulOp>(
           builder.convert(result, builder.getF32Type()),
           builder.map<MulOp>(flatten(lhs.scale), alignWithFeatures(rhs.scale)));
-      dequantized.push_back(result);
+      dequantized.push_back(result.getDefiningOp<MulOp>());
     }
     builder.replace(op, result);
   }
@@ -200,14 +185,29 @@ private:
     return product->getResult(0);
   }
 
+  Value centre(const Quantized &operand) {
+    return operand.zero
+               ? builder.map<SubOp>(widen(operand.stored), operand.zero)
+               : Value(operand.stored);
+  }
+
   Value multiplyCentred(const MicroKernel &row) {
-    auto centre = [&](const Quantized &operand) -> Value {
-      return operand.zero
-                 ? builder.map<SubOp>(widen(operand.stored), operand.zero)
-                 : Value(operand.stored);
-    };
     Value left = centre(lhs);
     return multiply(row, left, centre(rhs), /*padding=*/Value());
+  }
+
+  /// A depthwise convolution has no run of bytes for a dot product.
+  bool canSumInFloats() {
+    return conv && conv.getGroups() > 1 && lhs.scale &&
+           terms <= kMaxFloatTerms && lhs.hasByteZero() && rhs.hasByteZero();
+  }
+
+  Value multiplyWholeFloats() {
+    Value left = builder.convert(centre(lhs), builder.getF32Type());
+    Value right = builder.convert(centre(rhs), builder.getF32Type());
+    Operation *product = builder.clone(*op);
+    product->setOperands({left, right});
+    return product->getResult(0);
   }
 
   /// Returns the sum of each feature's stored weights.
@@ -286,13 +286,13 @@ struct NarrowProductsPass final
     llvm::erase_if(microKernels, [](const kernel::MicroKernel *row) {
       return row->sumsHalves;
     });
-    SmallVector<Value> dequantized;
+    SmallVector<MulOp> dequantized;
     getOperation().walk([&](Operation *op) {
       if (isa<ConvOp, MatMulOp>(op))
         Narrowing(op).run(microKernels, dequantized);
     });
-    for (Value sums : dequantized)
-      multiplyByReciprocals(sums);
+    for (MulOp sums : dequantized)
+      foldRequantization(sums);
   }
 };
 

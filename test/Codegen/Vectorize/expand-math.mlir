@@ -18,3 +18,12 @@ func.func @strict_minimum_stays(%lanes: vector<8xf32>) -> f32 {
   %0 = vector.reduction <minimumf>, %lanes : vector<8xf32> into f32
   return %0 : f32
 }
+
+// CHECK-LABEL: func @a_conversion_rounds
+// CHECK-NEXT:    llvm.intr.rint
+// CHECK-NEXT:    arith.fptosi
+func.func @a_conversion_rounds(%lanes: vector<8xf32>) -> vector<8xi32> {
+  %0 = math.roundeven %lanes : vector<8xf32>
+  %1 = arith.fptosi %0 : vector<8xf32> to vector<8xi32>
+  return %1 : vector<8xi32>
+}
