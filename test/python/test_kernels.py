@@ -4,6 +4,7 @@ import re
 
 import dyntensor
 import numpy as np
+import onnx
 import pytest
 from built_tools import import_onnx, run_dyn_opt
 from emulation import NEON, is_arm
@@ -81,6 +82,35 @@ def test_padding_that_no_window_reaches(cpu):
     )
     sizes = [(1, 1, 8), (2, 6, 8), (1, 7, 8)]
     assert_matches_onnxruntime(model, images(5, sizes), cpu=cpu)
+
+
+def test_windows_with_less_and_more_padding_than_usual(cpu):
+    model = parse_onnx(
+        """g (float[n, 32, h, w] x) => (full, causal, dilated, beyond, peak) {
+            full = Conv<group = 32, pads = [2, 2, 2, 2]>(x, w3)
+            causal = Conv<group = 32, pads = [2, 4, 2, 0], strides = [1, 2]>(x, w5)
+            dilated = Conv<group = 32, pads = [3, 3, 3, 3], dilations = [3, 3]>(x, w3)
+            beyond = Conv<group = 32, pads = [1, 11, 1, 19]>(x, w3)
+            peak = MaxPool<kernel_shape = [3, 4], pads = [1, 3, 1, 3]>(beyond)
+        }""",
+        w3=weights(32, 1, 3, 3),
+        w5=weights(32, 1, 5, 5),
+    )
+    sizes = [(0, 2, 9), *((1, 3, width) for width in (1, 6, 7, 8, 9, 16, 33))]
+    assert_matches_onnxruntime(model, images(32, sizes), cpu=cpu)
+
+
+def test_tiles_that_span_rows_and_hold_two_products(cpu):
+    model = parse_onnx(
+        """g (float[n, 72, h, w] x) => (y) {
+            wide = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, w0)
+            shortcut = Conv<strides = [2, 2]>(x, w1)
+            y = Sub(wide, shortcut)
+        }""",
+        w0=weights(128, 72, 3, 3),
+        w1=weights(128, 72, 1, 1),
+    )
+    assert_matches_onnxruntime(model, images(72, IMAGE_SIZES), cpu=cpu, threads=2)
 
 
 def test_grouped_and_transposed_convolutions(cpu):
@@ -368,3 +398,14 @@ def test_an_edited_schedule_gives_the_same_values(tmp_path):
     compiled = compile_mlir(text, tmp_path)
     for rows in 0, 1, 27:
         assert_same(compiled.run({"x": random(rows, 37)})["y"], random(rows, 37) @ weights(37, 83))
+
+
+@pytest.mark.parametrize(("wide", "narrow"), [("int32", "uint8"), ("int64", "int32")])
+def test_a_last_lane_that_narrows_leaves_its_neighbours(wide, narrow):
+    code = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(narrow))
+    w = np.arange(3 * 17, dtype=wide).reshape(3, 17)
+    text = f"g ({wide}[n, 3] x) => (y) {{ sums = MatMul(x, w) y = Cast<to = {code}>(sums) }}"
+    x = np.arange(5 * 3, dtype=wide).reshape(5, 3)
+    memory = np.full((6, 17), 99, narrow)
+    dyntensor.compile(parse_onnx(text, w=w)).run({"x": x}, out={"y": memory[:5]})
+    assert_same(memory, np.vstack([x @ w, np.full(17, 99)]).astype(narrow))

@@ -7,13 +7,50 @@
 //===----------------------------------------------------------------------===//
 
 #include "ParallelLoop.h"
-#include "Analysis/LoopSpace.h"
 
+#include "Analysis/LoopSpace.h"
+#include "Analysis/Loops.h"
+#include "Analysis/Variation.h"
+#include "Analysis/Work.h"
 #include "Vectorize/IndexBuilder.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::dyn;
+
+/// Returns true if the tiles of a long product should run on from one row of an
+/// image into the next, although each of their rows then takes a division. A
+/// narrow image would leave short tiles, and read the weights for every row.
+static bool wrapsTiles(FormulaOp kernel, ArrayRef<int64_t> axes) {
+  constexpr int64_t kMinCost = 256;
+  // Each row of the tile then needs a register for its address.
+  constexpr int64_t kMaxHeight = 8;
+  ScheduleAttr schedule = kernel.getSchedule();
+  Block &body = *kernel.getBody();
+  if (axes.size() < 3 || !schedule || schedule.getLanes() == 1 ||
+      schedule.getRowAxis() != axes.drop_back().back() ||
+      schedule.getHeight() == 1 || schedule.getHeight() > kMaxHeight ||
+      getArithmeticCost(body) < kMinCost)
+    return false;
+  auto differsByRow = [&](ValueRange values) {
+    return llvm::any_of(llvm::seq(axes.drop_back().back() + 1),
+                        [&](int64_t axis) {
+                          return Variation(body, kernel.getIndex(axis))
+                              .anyDependsOnIndex(values);
+                        });
+  };
+  // The rows of a tile must agree on the weights, and on the way through.
+  auto staysInStep = [&](Operation *op) {
+    auto product = dyn_cast<ContractOp>(op);
+    bool differs = product
+                       ? differsByRow(product.getSizes())
+                       : isa<kernel::ReadPanelOp, scf::IfOp, scf::ForOp>(op) &&
+                             differsByRow(op->getResults());
+    return differs ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return countPanelBytes(kernel) > 0 &&
+         !body.walk(staysInStep).wasInterrupted();
+}
 
 namespace {
 class LoopBuilder {
@@ -55,6 +92,17 @@ public:
       axes.push_back(axis);
       ends.push_back(end);
     }
+    // The outer loops that become digits of the loop over the rows.
+    SmallVector<std::pair<int64_t, Value>> digits;
+    if (rowAxes.empty() && wrapsTiles(kernel, axes)) {
+      Value count = math.constant(1);
+      for (auto [axis, end] : llvm::drop_end(llvm::zip_equal(axes, ends))) {
+        digits.emplace_back(axis, end);
+        count = math.multiply(count, end);
+      }
+      axes = {digits.back().first, axes.back()};
+      ends = {count, ends.back()};
+    }
     Value zero = math.constant(0);
     Value one = math.constant(1);
     if (ends.empty())
@@ -69,6 +117,9 @@ public:
     builder.setInsertionPointToStart(loop.getBody());
     for (auto [axis, index] : llvm::zip_first(axes, loop.getInductionVars()))
       indices[axis] = index;
+    Value number = loop.getInductionVars().front();
+    for (auto [axis, end] : llvm::reverse(digits))
+      indices[axis] = math.takeDigit(number, end);
     if (rows)
       indices[rowAxes.back()] = math.add(indices[rowAxes.back()], firstRow);
     SmallVector<SmallVector<Value>> positions = unrollAxes();

@@ -213,7 +213,6 @@ private:
   /// Each further height reads the weights again, which is all the time that a
   /// plain product of few rows takes.
   void chooseHeights(int64_t tallest, bool isPlainProduct = false) {
-
     tallest = std::clamp<int64_t>(tallest, 1, kMaxTileHeight);
     heights = {tallest};
     SmallVector<int64_t> shorter = {std::max<int64_t>(tallest / 3, 2), 1};

@@ -141,3 +141,31 @@ void dyn::skipPadding(Block &body, ArrayRef<Value> tileIndices) {
       ::skipPadding(loop, isSameInTile);
   });
 }
+
+std::vector<SlidingTest> SlidingTest::findAll(Block &body, Value rowIndex,
+                                              Value columnIndex) {
+  Variation rows(body, rowIndex);
+  Variation columns(body, columnIndex);
+  std::vector<SlidingTest> tests;
+  body.walk([&](arith::CmpIOp op) {
+    auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+    if (!loop || op.getPredicate() != arith::CmpIPredicate::ult ||
+        !op.getLhs().getType().isIndex() || !isUnrolledInTiles(loop))
+      return;
+    Operation *outermost = body.findAncestorOpInBlock(*loop);
+    auto isKnownAhead = [&](Value value) {
+      return !outermost->isAncestor(value.getParentBlock()->getParentOp()) &&
+             !columns.dependsOnIndex(value);
+    };
+    SlidingTest test{op, loop.getInductionVar(), {}, op.getRhs()};
+    test.taps = getStaticTripCount(loop).value_or(0);
+    test.rowStride = rows.getStride(op.getLhs()).value_or(0);
+    test.tapStride = splitPosition(op.getLhs(), loop, test.offsets);
+    if (test.rowStride > 0 && test.tapStride > 0 &&
+        std::max(test.rowStride, test.tapStride) <= INT32_MAX &&
+        isKnownAhead(test.size) && !rows.dependsOnIndex(test.size) &&
+        llvm::all_of(test.offsets, isKnownAhead))
+      tests.push_back(std::move(test));
+  });
+  return tests;
+}

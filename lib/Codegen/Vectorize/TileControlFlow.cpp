@@ -21,12 +21,15 @@ using namespace mlir::dyn;
 
 /// An arm that costs more is jumped over where no lane takes it.
 static constexpr int64_t kMaxMaskedCost = 8;
-/// Innermost loops up to this long are unrolled, which lets the rows of a tile
-/// share the loads of overlapping windows.
-static constexpr int64_t kMaxUnrolledSteps = 7;
+
+bool dyn::isUnrolledInTiles(scf::ForOp loop) {
+  constexpr int64_t kMaxSteps = 7;
+  return getStaticTripCount(loop).value_or(kAssumedSize) <= kMaxSteps &&
+         loop.getBody()->getOps<scf::ForOp>().empty() &&
+         loop.getInductionVar().getType().isIndex();
+}
 
 /// Emits at the builder's insertion point what `block` yields, place by place.
-
 SmallVector<Value> TileEmitter::evaluateBlock(Block &block, Scope scope,
                                               ArrayRef<Place> places,
                                               Form form) {
@@ -150,6 +153,19 @@ static int64_t countCopiesOfStep(scf::ForOp loop, size_t places) {
                              std::max<size_t>(kSumsPerIteration / places, 1))));
 }
 
+/// Returns true if a product that is yet to come needs the registers that hold
+/// the results of `loop`. LLVM might then spill its sums at every step instead.
+bool TileEmitter::isInTheWay(scf::ForOp loop, size_t sums) {
+  auto isPending = [&](scf::ForOp other) {
+    Key key = getKey(other.getResult(0), Form::Vector, {});
+    return other != loop && !columns.isUniform(other.getResult(0)) &&
+           !tileScope.values.count(key) && !tileScope.parked.count(key);
+  };
+  return loop->getBlock() == &body && !columns.isUniform(loop.getResult(0)) &&
+         2 * static_cast<int64_t>(sums) > target.vectorRegisters &&
+         llvm::any_of(body.getOps<scf::ForOp>(), isPending);
+}
+
 void TileEmitter::emitLoop(scf::ForOp loop, Place place, Scope &scope) {
   Form form = getNaturalForm(loop.getResult(0));
   if (form == Form::FirstLane && vectorizesItself(loop)) {
@@ -159,11 +175,12 @@ void TileEmitter::emitLoop(scf::ForOp loop, Place place, Scope &scope) {
   }
 
   SmallVector<Place> places = getPlaces(loop.getResult(0), place, scope);
-  auto bind = [&](Scope &target, ValueRange originals, ValueRange values) {
+  auto bind = [&](std::map<Key, Value> &known, ValueRange originals,
+                  ValueRange values) {
     auto next = values.begin();
     for (Place each : places)
       for (Value original : originals)
-        target.values[getKey(original, form, each)] = *next++;
+        known[getKey(original, form, each)] = *next++;
   };
   auto step = [&](Value index, ValueRange carried) {
     Scope nested;
@@ -172,7 +189,7 @@ void TileEmitter::emitLoop(scf::ForOp loop, Place place, Scope &scope) {
     for (Place each : places)
       nested.values[getKey(loop.getInductionVar(), Form::FirstLane, each)] =
           index;
-    bind(nested, loop.getRegionIterArgs(), carried);
+    bind(nested.values, loop.getRegionIterArgs(), carried);
     return evaluateBlock(*loop.getBody(), std::move(nested), places, form);
   };
 
@@ -186,11 +203,8 @@ void TileEmitter::emitLoop(scf::ForOp loop, Place place, Scope &scope) {
       });
   auto ahead = emitAhead(scope);
 
-  int64_t steps = getStaticTripCount(loop).value_or(kAssumedSize);
-  if (steps <= kMaxUnrolledSteps &&
-      loop.getBody()->getOps<scf::ForOp>().empty() &&
-      loop.getInductionVar().getType().isIndex()) {
-    for (int64_t index : llvm::seq(steps))
+  if (isUnrolledInTiles(loop)) {
+    for (int64_t index : llvm::seq(getStaticTripCount(loop).value_or(0)))
       carried = step(buildIndex(builder, index), carried);
   } else if (int64_t copies = countCopiesOfStep(loop, places.size());
              copies > 1) {
@@ -206,7 +220,11 @@ void TileEmitter::emitLoop(scf::ForOp loop, Place place, Scope &scope) {
   } else {
     carried = buildFor(builder, bounds[0], bounds[1], bounds[2], carried, step);
   }
-  bind(scope, loop.getResults(), carried);
+  if (!isInTheWay(loop, carried.size()))
+    return bind(scope.values, loop.getResults(), carried);
+  for (Value &sum : carried)
+    sum = buildPark(builder, sum);
+  bind(scope.parked, loop.getResults(), carried);
 }
 
 /// Runs a loop with its own index across the lanes, and then combines those.

@@ -39,6 +39,36 @@ void TileEmitter::startRows(Value first, int64_t count) {
   rowScope.anchor = buildIndex(builder, 0).getDefiningOp();
 }
 
+Value TileEmitter::assumeInterior() {
+  assumedTests = SlidingTest::findAll(body, rowIndex, columnIndex);
+  Value all;
+  for (const SlidingTest &test : assumedTests) {
+    auto [first, last] = test.getInterior(height);
+    for (int64_t distance : {first, last}) {
+      Value position = buildIndex(builder, distance);
+      for (Value offset : test.offsets)
+        position = addIndices(builder, position, getFirstLane(offset, {}));
+      Value fits = builder.createOrFold<arith::CmpIOp>(
+          arith::CmpIPredicate::ult, position, getFirstLane(test.size, {}));
+      all = all ? builder.createOrFold<arith::AndIOp>(all, fits) : fits;
+    }
+  }
+  return all;
+}
+
+bool TileEmitter::isInInterior(Value test, Place place) {
+  auto found = llvm::find_if(assumedTests, [&](const SlidingTest &each) {
+    return each.result == test;
+  });
+  if (found == assumedTests.end())
+    return false;
+  std::optional<int64_t> step =
+      getConstantIntValue(getFirstLane(found->tap, place));
+  auto [first, last] = found->getInterior(height);
+  int64_t distance = found->getDistance(place.row, step.value_or(0));
+  return step && first <= distance && distance <= last;
+}
+
 void TileEmitter::startTile(Value first, Value end) {
   firstColumn = first;
   endColumn = end;
@@ -79,7 +109,10 @@ Value TileEmitter::get(Value value, Form form, Place place) {
     return known->second;
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPoint(scope->anchor);
-  Value result = emit(value, form, place, *scope);
+  auto slot = scope->parked.find(key);
+  Value result = slot != scope->parked.end()
+                     ? buildUnpark(builder, slot->second)
+                     : emit(value, form, place, *scope);
   return scope->values[key] = result;
 }
 
@@ -133,7 +166,9 @@ Value TileEmitter::emit(Value value, Form form, Place place, Scope &scope) {
       emitBranch(branch, place, scope);
     else
       emitLoop(cast<scf::ForOp>(op), place, scope);
-    return scope.values.at(getKey(value, form, place));
+    Key key = getKey(value, form, place);
+    return scope.parked.count(key) ? buildUnpark(builder, scope.parked[key])
+                                   : scope.values.at(key);
   }
   if (form == Form::FirstLane)
     return emitScalar(cast<OpResult>(value), place);
@@ -143,6 +178,8 @@ Value TileEmitter::emit(Value value, Form form, Place place, Scope &scope) {
 }
 
 Value TileEmitter::emitScalar(OpResult result, Place place) {
+  if (isInInterior(result, place))
+    return arith::ConstantOp::create(builder, builder.getBoolAttr(true));
   Operation *op = result.getOwner();
   IRMapping mapping;
   SetVector<Value> inputs(op->operand_begin(), op->operand_end());

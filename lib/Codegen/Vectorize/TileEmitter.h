@@ -12,6 +12,7 @@
 #include "Analysis/Variation.h"
 #include "DynTensor/Codegen/Target.h"
 #include "DynTensor/Dialect/Kernel/KernelOps.h"
+#include "SkipPadding.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -30,6 +31,10 @@ struct TileWidth {
 
 /// Returns true for a float op that may be fused into a multiply-add.
 bool allowsContraction(Operation *op);
+
+/// Returns true for a short innermost loop. Unrolling it lets the rows of a
+/// tile share the loads of overlapping windows.
+bool isUnrolledInTiles(scf::ForOp loop);
 
 /// Emits a value of the formula when it is first asked for, and once for all
 /// the places in the tile that share it. So in a matrix product, one operand is
@@ -57,6 +62,10 @@ public:
   /// Moves to `count` rows from `first` on. What is the same along a row is
   /// emitted at the builder's insertion point.
   void startRows(Value first = {}, int64_t count = 1);
+
+  /// Leaves out the tests for padding in the interior of these rows. Returns
+  /// the condition on which that is right, or null if there are none.
+  Value assumeInterior();
 
   /// Moves to the tile that starts at `firstColumn`, which is emitted at the
   /// builder's insertion point. Columns from `endColumn` on, if that is given,
@@ -92,6 +101,8 @@ private:
     /// New ops go in front of this one.
     Operation *anchor = nullptr;
     std::map<Key, Value> values;
+    /// Where vectors wait in memory until they are first asked for.
+    std::map<Key, Value> parked;
     /// The scope whose masks apply, unless this one has a mask of its own.
     Scope *parent = nullptr;
     /// Set in the arm of a branch, which is evaluated for one place only.
@@ -116,6 +127,7 @@ private:
 
   Value emit(Value value, Form form, Place place, Scope &scope);
   Value emitScalar(OpResult result, Place place);
+  bool isInInterior(Value test, Place place);
   Value emitStride(Value value, Place place);
   Value emitLinearVector(Value value, Place place);
   Value emitVectorOp(Operation *op, Place place, Scope &scope);
@@ -125,6 +137,7 @@ private:
   Value emitTransposedLoad(memref::LoadOp load, Place place);
   void emitBranch(scf::IfOp branch, Place place, Scope &scope);
   void emitLoop(scf::ForOp loop, Place place, Scope &scope);
+  bool isInTheWay(scf::ForOp loop, size_t sums);
   Value emitReduction(scf::ForOp loop, Place place);
   bool isSafeUnderMask(Block &arm);
 
@@ -137,6 +150,7 @@ private:
   TileWidth width;
   int64_t height = 1;
   Prefetch prefetch;
+  std::vector<SlidingTest> assumedTests;
   Variation columns;
   Variation rows;
 

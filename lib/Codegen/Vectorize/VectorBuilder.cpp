@@ -11,6 +11,8 @@
 #include "Analysis/Variation.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -70,6 +72,24 @@ Value dyn::buildSplat(ImplicitLocOpBuilder &builder, Value scalar,
 
 Value dyn::buildZeros(ImplicitLocOpBuilder &builder, Type type) {
   return arith::ConstantOp::create(builder, builder.getZeroAttr(type));
+}
+
+Value dyn::buildPark(ImplicitLocOpBuilder &builder, Value vector) {
+  auto function = vector.getParentRegion()->getParentOfType<func::FuncOp>();
+  auto entry =
+      ImplicitLocOpBuilder::atBlockBegin(builder.getLoc(), &function.front());
+  Value slot = LLVM::AllocaOp::create(
+      entry, entry.getType<LLVM::LLVMPointerType>(), vector.getType(),
+      arith::ConstantIntOp::create(entry, 1, 32));
+  LLVM::StoreOp::create(builder, vector, slot, /*alignment=*/0,
+                        /*isVolatile=*/true);
+  return slot;
+}
+
+Value dyn::buildUnpark(ImplicitLocOpBuilder &builder, Value slot) {
+  return LLVM::LoadOp::create(
+      builder, slot.getDefiningOp<LLVM::AllocaOp>().getElemType(), slot,
+      /*alignment=*/0, /*isVolatile=*/true);
 }
 
 Value dyn::buildSignCast(ImplicitLocOpBuilder &builder, Value value,

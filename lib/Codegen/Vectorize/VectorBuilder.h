@@ -26,6 +26,11 @@ Value multiplyIndices(ImplicitLocOpBuilder &builder, Value lhs, Value rhs);
 
 Value buildSplat(ImplicitLocOpBuilder &builder, Value scalar, int64_t lanes);
 Value buildZeros(ImplicitLocOpBuilder &builder, Type type);
+
+/// Stores a vector on the stack, where LLVM must leave it, and returns its
+/// slot.
+Value buildPark(ImplicitLocOpBuilder &builder, Value vector);
+Value buildUnpark(ImplicitLocOpBuilder &builder, Value slot);
 /// Gives an integer another signedness, or none.
 Value buildSignCast(ImplicitLocOpBuilder &builder, Value value, Type type);
 

@@ -197,7 +197,6 @@ private:
   }
 
   void buildTiles(Value firstRow, int64_t height) {
-
     auto getOuter = [&](Value value) {
       return outerIndices.lookupOrDefault(value);
     };
@@ -211,6 +210,24 @@ private:
            height == heights.front() ? getPrefetchShare(firstRow) : Value(),
            shareBits});
     emitter.startRows(firstRow, height);
+    Value isInterior = height > 2 ? emitter.assumeInterior() : Value();
+    if (!isInterior)
+      return buildColumns(emitter);
+    buildIf(
+        builder, isInterior, TypeRange(),
+        [&] {
+          buildColumns(emitter);
+          return SmallVector<Value>();
+        },
+        [&] {
+          // Only unusually wide padding leads here.
+          math.repeat(firstRow, math.add(firstRow, math.constant(height)),
+                      math.constant(1), [&](Value row) { buildTiles(row, 1); });
+          return SmallVector<Value>();
+        });
+  }
+
+  void buildColumns(TileEmitter &emitter) {
     Value columns = getSize(columnAxis);
     auto buildTile = [&](Value column, bool isMasked) {
       emitter.startTile(column, isMasked ? columns : Value());
