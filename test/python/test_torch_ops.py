@@ -174,6 +174,16 @@ def test_attention_in_windows_with_a_bias_of_five_axes():
     check(function, (2, 3, 2, 5, 4), (2, 3, 2, 1, 4), (2, 3, 2, 20, 4))
 
 
+def test_the_log_sums_of_flash_attention():
+    def function(x):
+        attend = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+        mask = torch.where(x[..., :1] + x[..., 1:2].mT > 1, x[..., :1], -INF)
+        return *attend(x, x, x, 0.0, True), *attend(x, x, x, attn_mask=mask, scale=0.3)
+
+    x = torch.randn(2, 4, 5, 3)
+    assert_matches(dyntensor.from_torch(function, x), function, x)
+
+
 def test_einsum():
     def function(x):
         return torch.einsum("bhik,bhjk->bij", x, x)

@@ -22,6 +22,8 @@ from dyntensor.torch.tensors import get_number_type
 
 aten: Any = torch.ops.aten
 
+_FLASH_ATTENTION = aten._scaled_dot_product_flash_attention_for_cpu.default
+
 _get_imported_ops = functools.cache(_compiler.list_torch_ops)
 
 
@@ -42,10 +44,35 @@ def is_imported(op: object) -> bool:
     return not _get_imported_ops().isdisjoint((name, name.partition(".")[0]))
 
 
+def _attend_with_log_sums(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    attn_mask: torch.Tensor | None = None,
+    scale: float | None = None,
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """PyTorch's own decomposition returns the weights in place of the second result."""
+    attend = torch._decomp.decomposition_table[_FLASH_ATTENTION]
+    result, _ = attend(query, key, value, dropout_p, is_causal, attn_mask=attn_mask, scale=scale)
+    wide = torch.promote_types(query.dtype, torch.float32)
+    keys = key.to(wide).repeat_interleave(query.shape[1] // key.shape[1], 1)
+    scores = query.to(wide) @ keys.mT * (query.shape[-1] ** -0.5 if scale is None else scale)
+    if attn_mask is not None:
+        scores = scores + attn_mask
+    if is_causal:
+        scores = scores.masked_fill(torch.ones_like(scores).triu(1) > 0, -torch.inf)
+    log_sums = scores.logsumexp(-1)
+    return result, log_sums.masked_fill(log_sums == -torch.inf, 0)
+
+
 @functools.cache
 def get_decompositions() -> dict[Any, Any]:
     """Those that lead to Core ATen go before the others, which may lead to primitives."""
     table = torch._decomp.decomposition_table | dict(torch.export.default_decompositions().items())
+    table[_FLASH_ATTENTION] = _attend_with_log_sums
     return {
         op: function
         for op, function in table.items()
