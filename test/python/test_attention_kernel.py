@@ -107,6 +107,17 @@ def test_values(form, cpu):
         assert_same(run(model, inputs), attend(inputs, **meaning))
 
 
+@pytest.mark.parametrize(("depth", "width"), [(64, 64), (18, 21)])
+def test_factors_in_bfloat16(depth, width):
+    operands = ["mask", "first", "end"]
+    model = dyntensor.compile(program(depth, width, operands, ""), precision="bf16", threads=2)
+    for sizes in SIZES:
+        inputs = make_inputs(sizes, depth, width, operands)
+        # What this call leaves in the kernel's memory must not reach the next.
+        run(model, inputs | {"v": np.full_like(inputs["v"], np.nan)})
+        assert_same(run(model, inputs), attend(inputs), rtol=0, atol=0.03)
+
+
 @pytest.mark.parametrize("form", ["everything", "mask", "finite_mask"])
 def test_values_through_stock_tools(form, tmp_path):
     depth, width, operands, details, meaning = FORMS[form]

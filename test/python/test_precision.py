@@ -1,4 +1,4 @@
-"""`precision="bf16"` rounds the factors of products with weights, and nothing else."""
+"""`precision="bf16"` rounds the factors of attentions and of products with weights, and nothing else."""
 
 from pathlib import Path
 
@@ -56,3 +56,20 @@ def test_what_becomes_an_index_is_exact():
 def test_an_unknown_precision_is_named():
     with pytest.raises(ValueError, match="'f32' or 'bf16', not 'int3'"):
         dyntensor.compile(parse_onnx("g (float x) => (y) {y = Neg(x)}"), precision="int3")
+
+
+def test_an_attention_whose_keys_and_values_are_stored_transposed():
+    model = parse_onnx(
+        """g (float[2, m, 32] q, float[2, 32, n] k, float[2, 20, n] v) => (y) {
+            scores = MatMul(q, k)
+            weights = Softmax<axis = -1>(scores)
+            values = Transpose<perm = [0, 2, 1]>(v)
+            y = MatMul(weights, values)
+        }"""
+    )
+    narrow, wide = dyntensor.compile(model, precision="bf16"), dyntensor.compile(model)
+    for m, n in (0, 3), (50, 1), (50, 131), (20, 64):
+        inputs = {"q": random(2, m, 32) / 6, "k": random(2, 32, n), "v": random(2, 20, n)}
+        got, want = narrow.run(inputs)["y"], wide.run(inputs)["y"]
+        assert_same(got, want, rtol=0, atol=0.02)
+    assert (got != want).any() == HAS_BF16

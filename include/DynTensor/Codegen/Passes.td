@@ -110,7 +110,8 @@ def RoundFactorsPass : Codegen_TargetPass<"dyn-round-factors", "::mlir::func::Fu
   let summary = "Stores the factors of products with weights in bfloat16";
   let description = [{
     Does nothing unless the target has a micro-kernel for them. Sums stay in
-    float32, and so does a contraction that is not `relaxed`.
+    float32, and so does a contraction that is not `relaxed`. An attention is
+    marked to round its factors itself.
 
     Example: `test/Codegen/Fusion/round-factors.mlir`.
   }];

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "AttentionEmitter.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -35,7 +36,8 @@ class ManyRows : AttentionEmitter {
 public:
   explicit ManyRows(const AttentionEmitter &shared)
       : AttentionEmitter(shared), block(schedule.getBlock()),
-        tileVectors(schedule.getVectors()) {}
+        tileVectors(schedule.getVectors()),
+        takesPairs(op.getRoundsFactors() && depth % 2 == 0) {}
 
   void build(Value part, Value parts, Value threads);
 
@@ -52,6 +54,8 @@ private:
   Run findKeysSeen(Run vectors);
   SlotMatrix copyBlock(Region &region, SlotMatrix matrix, int64_t features,
                        Run keys);
+  Value pair(Value first, Value second);
+  void pairUp(SlotMatrix matrix, Run keys, int64_t features, bool isOverKeys);
   void buildTile(Run vectors, Run keys);
   void forEachPiece(Run vectors, TileBody body);
   Values multiplyTile(Run steps, int64_t vectors, int64_t height,
@@ -87,6 +91,9 @@ private:
 
   int64_t block;
   int64_t tileVectors;
+  /// Whether a step of the products takes two factors in bfloat16. Their word
+  /// then replaces the first of the two floats.
+  bool takesPairs;
   Value firstVector;
   /// The vectors of the task, from 0 on.
   Run taskVectors;
@@ -133,6 +140,10 @@ void ManyRows::buildTask() {
     Run keys = intersect(seen, {start, offset(start, block)});
     blockKeys = copyBlock(op.getKey(), layout.keys, depth, keys);
     blockValues = copyBlock(op.getValue(), layout.values, width, keys);
+    if (takesPairs) {
+      pairUp(blockKeys, toBlock(keys), depth, /*isOverKeys=*/false);
+      pairUp(blockValues, toBlock(keys), width, /*isOverKeys=*/true);
+    }
     if (hasSharedBias())
       copyBias(math.constant(0), math.constant(0), keys);
     repeat(taskVectors, tileVectors, [&](Value first) {
@@ -179,8 +190,10 @@ void ManyRows::startRows(Value vector) {
     set(SlotLayout::End, toI32(window.end));
   });
   repeat(getRun(depth), kTransposedRows, [&](Value feature) {
-    for (auto [step, queries] :
-         llvm::enumerate(loadTransposed(layout.queryRows, feature)))
+    Values columns = loadTransposed(layout.queryRows, feature);
+    for (size_t step = 0; takesPairs && step < columns.size(); step += 2)
+      columns[step] = pair(columns[step], columns[step + 1]);
+    for (auto [step, queries] : llvm::enumerate(columns))
       store(queries, locate(layout.queryPanels, vector,
                             offset(feature, static_cast<int64_t>(step))));
   });
@@ -273,6 +286,40 @@ SlotMatrix ManyRows::copyBlock(Region &region, SlotMatrix matrix,
   return matrix;
 }
 
+Value ManyRows::pair(Value first, Value second) {
+  // `arith.truncf` would be expanded into integer arithmetic.
+  auto round = [&](Value floats) -> Value {
+    return LLVM::FPTruncOp::create(
+        builder, vectorType.clone(builder.getBF16Type()), floats);
+  };
+  Value low = round(first);
+  return vector::BitCastOp::create(
+      builder, vectorType,
+      vector::InterleaveOp::create(builder, low, round(second)));
+}
+
+/// Pairs each key of a block with the next, or else each feature.
+void ManyRows::pairUp(SlotMatrix matrix, Run keys, int64_t features,
+                      bool isOverKeys) {
+  // A last key without a partner has a weight of 0 beside it, so no NaN may be.
+  if (isOverKeys)
+    repeat({keys.end, roundDown(offset(keys.end, 1), 2)}, 1, [&](Value key) {
+      repeat(getRun(features), 1, [&](Value feature) {
+        store(getFloat(0, builder.getF32Type()), locate(matrix, key, feature));
+      });
+    });
+  int64_t partner = isOverKeys ? matrix.rowStride : matrix.columnStride;
+  bool hasKeysInLanes = matrix.columnStride != 1;
+  repeat(keys, hasKeysInLanes ? lanes : 1 + isOverKeys, [&](Value key) {
+    repeat(getRun(features), hasKeysInLanes ? 1 + !isOverKeys : lanes,
+           [&](Value feature) {
+             Value position = locate(matrix, key, feature);
+             Value first = load(position);
+             store(pair(first, load(offset(position, partner))), position);
+           });
+  });
+}
+
 /// A tile with too few vectors is computed one vector at a time.
 void ManyRows::forEachPiece(Run vectors, TileBody body) {
   Value count = math.subtract(vectors.end, vectors.first);
@@ -298,24 +345,30 @@ SmallVector<Value> ManyRows::multiplyTile(Run steps, int64_t vectors,
     for (int64_t line : llvm::seq(height)) {
       Value scalar = loadSplat(getScalar(step, line));
       for (Value row : rows)
-        next.push_back(multiplyAdd(scalar, row, sums[next.size()]));
+        next.push_back(takesPairs
+                           ? kernel::DotOp::create(builder, "vdpbf16ps", scalar,
+                                                   row, sums[next.size()])
+                                 .getResult()
+                           : multiplyAdd(scalar, row, sums[next.size()]));
     }
     return next;
   };
   // Whole tiles take several steps at a time, so that counting costs less.
+  int64_t stride = takesPairs ? 2 : 1;
   int64_t copies = vectors == tileVectors
-                       ? std::min(kMaxHeight * 2 / height, kMaxHeight)
+                       ? std::min(kMaxHeight * 2 / height, kMaxHeight / stride)
                        : 1;
-  Value middle = copies == 1 ? steps.first : roundDown(steps.end, copies);
-  Values sums = fold({steps.first, middle}, copies,
+  Value middle =
+      copies == 1 ? steps.first : roundDown(steps.end, copies * stride);
+  Values sums = fold({steps.first, middle}, copies * stride,
                      Values(vectors * height, getFloats(0)),
                      [&](Value step, ValueRange before) {
                        Values after = before;
                        for (int64_t copy : llvm::seq(copies))
-                         after = addStep(offset(step, copy), after);
+                         after = addStep(offset(step, copy * stride), after);
                        return after;
                      });
-  return fold({middle, steps.end}, 1, sums, addStep);
+  return fold({middle, steps.end}, stride, sums, addStep);
 }
 
 /// `keys` count from the start of the block.
@@ -468,8 +521,11 @@ void ManyRows::advanceSoftmax(Value vector, Value panel, Run keys) {
         auto weights = llvm::map_to_vector(llvm::seq(2), [&](int64_t step) {
           return weigh(load(locateScore(key, step)), maximum);
         });
-        for (int64_t step : llvm::seq(2))
-          store(weights[step], locateScore(key, step));
+        if (takesPairs)
+          store(pair(weights[0], weights[1]), locateScore(key, 0));
+        else
+          for (int64_t step : llvm::seq(2))
+            store(weights[step], locateScore(key, step));
         return Values{add(partial.front(), add(weights[0], weights[1]))};
       }).front();
   Value correction = weigh(before, maximum);

@@ -98,6 +98,11 @@ struct RoundFactorsPass final
     if (!target->multipliesBF16())
       return markAllAnalysesPreserved();
 
+    getOperation().walk([](kernel::AttentionOp attention) {
+      if (attention.getRelaxed() && attention.getDepth() >= kMinDepth)
+        attention.setRoundsFactors(true);
+    });
+
     std::vector<FormulaOp> kernels = collectKernels(getOperation());
     llvm::MapVector<Value, SmallVector<tensor::ExtractOp>> reads;
     for (FormulaOp kernel : kernels)

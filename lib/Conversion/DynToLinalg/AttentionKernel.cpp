@@ -96,7 +96,10 @@ Value AttentionLowering::buildKernel() {
               : nullptr,
       isInterleaved, /*zero_if_blind=*/op.getZeroRows() != ZeroRows::None,
       /*zero_if_nan=*/op.getZeroRows() == ZeroRows::Undefined,
-      /*schedule=*/nullptr);
+      /*relaxed=*/
+      bitEnumContainsAll(lowering.getProductFlags(op),
+                         arith::FastMathFlags::arcp),
+      /*rounds_factors=*/false, /*schedule=*/nullptr);
   lowering.getShapes().bind(kernel.getResult(), stored);
 
   using Values = SmallVector<Value>;

@@ -28,3 +28,10 @@ func.func @indices_come_from_float32(%x: tensor<?x32xf32>) -> tensor<?x64xi64> {
   %1 = dyn.cast %0 : tensor<?x64xf32> -> tensor<?x64xi64>
   return %1 : tensor<?x64xi64>
 }
+
+// CHECK-LABEL: func.func @an_attention_rounds_for_itself(
+//       CHECK:   kernel.attention {{.*}} rounds_factors
+func.func @an_attention_rounds_for_itself(%x: tensor<2x?x32xf32>) -> tensor<2x?x32xf32> {
+  %0 = dyn.attention %x, %x, %x : tensor<2x?x32xf32>, tensor<2x?x32xf32>, tensor<2x?x32xf32> -> tensor<2x?x32xf32>
+  return %0 : tensor<2x?x32xf32>
+}

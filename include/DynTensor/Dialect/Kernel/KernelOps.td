@@ -160,6 +160,9 @@ def Kernel_AttentionOp : Kernel_Op<"attention", [RecursiveMemoryEffects,
       kernel.yield %1 : f32
     } -> tensor<?x?x8xf32>
     ```
+
+    With `relaxed`, nothing magnifies the last bit of the result. With
+    `rounds_factors`, both products may round their factors to bfloat16.
   }];
   defvar Features = ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<512>]>;
   let arguments = (ins Variadic<Index>:$batch, Index:$heads, Index:$groups,
@@ -168,6 +171,7 @@ def Kernel_AttentionOp : Kernel_Op<"attention", [RecursiveMemoryEffects,
                        Features:$depth, Features:$width,
                        OptionalAttr<F32Attr>:$softcap, UnitAttr:$interleaved,
                        UnitAttr:$zero_if_blind, UnitAttr:$zero_if_nan,
+                       UnitAttr:$relaxed, UnitAttr:$rounds_factors,
                        OptionalAttr<Kernel_AttentionScheduleAttr>:$schedule);
   let results = (outs Optional<RankedTensorOf<[F32]>>:$result);
   let regions = (region SizedRegion<1>:$query, SizedRegion<1>:$key,
