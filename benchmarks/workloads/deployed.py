@@ -160,6 +160,7 @@ RECIPES = {
     "vit": Recipe(write_vit, partial(noise, (1, 3, 224, 224), (3, 3, 224, 224))),
     "whisper": Recipe(write_whisper, partial(noise, (1, 80, 3000))),
     "llm_token": Recipe(write_decoder, tokens),
+    "llm_prompt": Recipe(write_decoder, prompts),
     "bert_int8": Recipe(conversions.to_dynamic_int8, passages, "bert"),
     "minilm_int8": Recipe(partial(fetch, MINILM, "onnx/model_quantized.onnx"), queries),
     "minilm_fp16": Recipe(conversions.to_float16, queries, "minilm"),
