@@ -1,4 +1,4 @@
-"""`precision="bf16"` rounds the factors of attentions and of products with weights, and nothing else."""
+"""`precision="bf16"` rounds only the factors of attentions and of products with weights."""
 
 from pathlib import Path
 
